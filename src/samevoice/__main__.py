@@ -1,0 +1,3 @@
+from samevoice.cli import main
+
+main()

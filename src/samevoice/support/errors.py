@@ -1,0 +1,33 @@
+"""Expected failures. Each message says what went wrong and what to do, and is shown without a traceback."""
+
+from importlib.util import find_spec
+
+
+class SameVoiceError(Exception):
+    """The base of every expected failure."""
+
+
+class UsageError(SameVoiceError, ValueError):
+    """The arguments do not fit together."""
+
+
+class InputError(SameVoiceError, ValueError):
+    """A list, table, recipe or other file that is not audio cannot be used."""
+
+
+class AudioError(SameVoiceError, ValueError):
+    """A recording cannot be used: it is missing, unreadable, silent or too short."""
+
+
+class ModelError(SameVoiceError, RuntimeError):
+    """A model cannot be found, fetched, read or run."""
+
+
+class MissingExtraError(SameVoiceError, ImportError):
+    """An optional part of samevoice is not installed."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Name the extra to install if one of its top-level modules is absent."""
+    if not all(find_spec(module) for module in modules):
+        raise MissingExtraError(f"This needs the '{extra}' extra: in the samevoice checkout, pip install '.[{extra}]'")
