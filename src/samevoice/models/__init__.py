@@ -1,1 +1,1 @@
-"""."""
+"""Models: the catalog, downloads, safe checkpoint reading and bundles."""

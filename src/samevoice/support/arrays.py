@@ -1,7 +1,9 @@
-"""Array types, and the one way that vectors are normalised."""
+"""Array types, the one sample rate, and the one way that vectors are normalised."""
 
 import numpy as np
 from numpy.typing import NDArray
+
+SAMPLE_RATE = 16_000
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]

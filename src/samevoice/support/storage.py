@@ -1,5 +1,6 @@
 """Where files are cached, and how they are written whole or not at all."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -17,6 +18,11 @@ PathLike = str | os.PathLike[str]
 def cache_folder() -> Path:
     """The folder for models and vectors. It may not exist yet."""
     return Path(os.environ.get("SAMEVOICE_CACHE") or platformdirs.user_cache_dir("samevoice")).expanduser()
+
+
+def file_sha256(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -49,7 +49,9 @@ def read_table(path: PathLike, required: Sequence[str], optional: Sequence[str] 
         for row in rows:
             if "".join(row[len(names) :]).strip():
                 line = header_number + rows.line_num - 1
-                raise InputError(f"{path}, line {line}: more values than columns. Quote values that hold {separator!r}.")
+                raise InputError(
+                    f"{path}, line {line}: more values than columns. Quote values that hold {separator!r}."
+                )
             if "".join(row).strip(",; \t\xa0"):
                 for name, place in places.items():
                     columns[name].append(row[place].strip() if place < len(row) else "")

@@ -1,0 +1,8 @@
+"""Regenerate the weightless ONNX graphs that ship in the package. Run it after changing a network."""
+
+from samevoice.models.model import ARCHITECTURES, GRAPHS
+from samevoice.nets import build
+from samevoice.nets.tracing import weightless_graph
+
+for name, network in ARCHITECTURES.items():
+    (GRAPHS / f"{name}.onnx").write_bytes(weightless_graph(build(network.family, network.sizes)))

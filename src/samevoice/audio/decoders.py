@@ -1,0 +1,85 @@
+"""An open file's sound as it is stored: blocks of [frames, channels] with their rate."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+import soundfile
+
+from samevoice.support.arrays import Floats
+from samevoice.support.errors import AudioError
+
+if TYPE_CHECKING:
+    import av
+
+Block = tuple[Floats, int]
+
+BLOCK_VALUES = 1 << 19
+_SNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b"FORM", b"NIST")
+# No playlist format is here: a playlist would make FFmpeg open other files and URLs.
+_CONTAINERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,ogg,w64,wav,wv"
+
+
+def decode(file: BinaryIO) -> Iterator[Block]:
+    """libsndfile is the faster; FFmpeg reads the other formats, and goes on where damage stops libsndfile."""
+    signature = file.read(4)
+    if not signature:
+        raise AudioError("the file is empty")
+    delivered_seconds = 0.0
+    if signature in _SNDFILE_SIGNATURES:
+        file.seek(0)
+        try:
+            with soundfile.SoundFile(file) as sound:
+                while len(frames := sound.read(BLOCK_VALUES // sound.channels, "float32", always_2d=True)):
+                    delivered_seconds += len(frames) / sound.samplerate
+                    yield frames, sound.samplerate
+            if delivered_seconds:
+                return
+        except soundfile.SoundFileError:
+            pass
+    file.seek(0)
+    for frames, rate in _decode_with_ffmpeg(file):
+        repeated = max(0, round(delivered_seconds * rate))
+        delivered_seconds -= len(frames) / rate
+        if repeated < len(frames):
+            yield frames[repeated:], rate
+
+
+def _decode_with_ffmpeg(file: BinaryIO) -> Iterator[Block]:
+    import av
+
+    try:
+        container = av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
+        raise AudioError("not audio or video in a known format") from error
+    with container:
+        if not container.streams.audio:
+            raise AudioError("the file has no sound track")
+        # Joined recordings can change rate or layout midway.
+        runs = groupby(_sound_frames(container), lambda frame: (frame.rate, frame.layout.name, frame.format.name))
+        for (rate, _, _), frames in runs:
+            to_float = av.AudioResampler("flt", frame_size=1 << 15)
+            for frame in frames:
+                yield from _blocks(to_float.resample(frame), rate)
+            yield from _blocks(to_float.resample(None), rate)
+
+
+def _blocks(frames: "list[av.AudioFrame]", rate: int) -> Iterator[Block]:
+    for frame in frames:
+        yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1), rate
+
+
+def _sound_frames(container: "av.container.InputContainer") -> "Iterator[av.AudioFrame]":
+    import av
+
+    stream = container.streams.best("audio") or container.streams.audio[0]
+    try:
+        for packet in container.demux(stream):
+            try:
+                decoded = packet.decode()
+            except av.FFmpegError:
+                continue  # one damaged packet costs only its own few milliseconds
+            yield from (frame for frame in decoded if isinstance(frame, av.AudioFrame))
+    except av.FFmpegError:
+        return  # a cut-off tail: the audio before it stands

@@ -1,0 +1,203 @@
+"""A loaded model, and a collection's way through it: cache, workers, progress."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing
+from typing import Any, TypeVar
+
+import numpy as np
+
+from samevoice.audio.inputs import Inputs, Recording, expand
+from samevoice.audio.samples import Audio
+from samevoice.embedding.cache import VectorCache
+from samevoice.embedding.results import Embeddings
+from samevoice.embedding.worker import Clip, Meter, Request, Settings, Worker
+from samevoice.models.resolve import ModelChoice, resolve
+from samevoice.runtime import Precision
+from samevoice.support.arrays import Floats
+from samevoice.support.errors import AudioError, UsageError
+from samevoice.support.parallel import core_count, ordered_map, single_threaded_blas
+from samevoice.support.progress import log, progress
+from samevoice.support.storage import PathLike
+
+Item = TypeVar("Item")
+EmbedBatch = Callable[[Sequence[Audio]], list[Clip | str]]
+
+_FILES_AHEAD = 64  # so that one long file does not leave the other threads idle
+
+
+class Embedder:
+    """A model or an ensemble, ready to run. Make one with `load`; threads may share it."""
+
+    def __init__(self, settings: Settings, jobs: int, ray: str | None = None) -> None:
+        self.settings = settings
+        self.models = settings.models
+        self.jobs = jobs
+        self.name = " + ".join(model.source for model in self.models)
+        self.dimensions = sum(model.dimensions for model in self.models)
+        self.identity = _identity(settings)
+        """Equal for two embedders exactly when their vectors can be compared."""
+        self._worker = Worker(settings, jobs)
+        self._ray = ray
+
+    def embed(
+        self,
+        inputs: Inputs | Iterable[Recording],
+        *,
+        root: PathLike | None = None,
+        crops: int = 1,
+        cache: bool = True,
+        meter: Meter | None = None,
+    ) -> Embeddings:
+        """A vector for each recording. One that cannot be used keeps its row, as NaN, with its cause."""
+        if crops < 1:
+            raise UsageError("The number of crops must be at least 1.")
+        recordings = expand(inputs, root)
+        vectors = np.full((len(recordings), self.dimensions), np.nan, np.float32)
+        seconds = np.full(len(recordings), np.nan, np.float32)
+        problems, measures, several_voices = {}, {}, []
+        with ExitStack() as stack:
+            outcomes = self._outcomes([each.audio for each in recordings], Request(crops, meter), cache, stack)
+            for row, outcome in enumerate(outcomes):
+                if isinstance(outcome, str):
+                    problems[row] = outcome
+                    continue
+                vectors[row], seconds[row] = outcome.vector, outcome.seconds
+                if meter:
+                    measures[row] = outcome.measures
+                if outcome.several_voices:
+                    several_voices.append(row)
+        paths = [recording.name for recording in recordings]
+        _warn_of_several_voices([paths[row] for row in several_voices])
+        table = _table(measures, len(paths)) if meter else None
+        return Embeddings(vectors, paths, problems, self.name, self.identity, seconds, table, several_voices)
+
+    def embed_samples(self, clips: Sequence[Floats]) -> Floats:
+        """Unit vectors of 16 kHz clips of at least 0.25 s, each taken whole, unchecked and uncached."""
+        batches = _batches(clips, self._worker.batch)
+        if len(batches) == 1:
+            return self._worker.embed_samples(clips)
+        with single_threaded_blas():
+            vectors = list(ordered_map(self._worker.embed_samples, batches, self.jobs, _FILES_AHEAD))
+        return np.concatenate([np.empty((0, self.dimensions), np.float32), *vectors])
+
+    def _outcomes(self, audio: list[Audio], request: Request, cache: bool, stack: ExitStack) -> Iterable[Clip | str]:
+        advance = stack.enter_context(progress("Embedding", len(audio)))
+        stack.enter_context(single_threaded_blas())
+        stopped = threading.Event()
+        stack.callback(stopped.set)
+
+        def on_window() -> None:
+            advance(0)
+            if stopped.is_set():
+                raise CancelledError
+
+        def locally(batch: Sequence[Audio]) -> list[Clip | str]:
+            return self._worker.embed_audio(batch, request, on_window)
+
+        embed_batch: EmbedBatch = locally
+        size, threads = self._worker.batch, self.jobs
+        if self._ray:
+            from samevoice.embedding.cluster import RayWorkers
+
+            remote = stack.enter_context(closing(RayWorkers(self._ray, self.settings, request)))
+            embed_batch, size, threads = remote.embed_audio, max(size, remote.batch), remote.capacity
+        if cache:
+            recipe = f"{self.identity} {[engine.recipe for engine in self._worker.engines]} {request.crops}"
+            store = stack.enter_context(closing(VectorCache(f"{recipe} {request.meter and request.meter.name}")))
+            embed_batch = _through(store, embed_batch)
+        for outcomes in ordered_map(embed_batch, _batches(audio, size), threads, _FILES_AHEAD):
+            advance(len(outcomes))
+            yield from outcomes
+
+
+EmbedderChoice = Embedder | ModelChoice
+"""A loaded model, or whatever `load` takes."""
+
+
+def load(
+    model: ModelChoice = None,
+    *,
+    precision: Precision = "auto",
+    device: str = "cpu",
+    jobs: int | None = None,
+    front_end: str | None = None,
+    weights: Sequence[float] | None = None,
+    ray: str | None = None,
+) -> Embedder:
+    """Load a model by name, file or folder (by default `campplus`), or a list of them as an ensemble."""
+    if jobs is not None and jobs < 1:
+        raise UsageError("The number of jobs must be at least 1.")
+    models = resolve(model, front_end)
+    return Embedder(Settings(tuple(models), shares(weights, len(models)), precision, device), jobs or core_count(), ray)
+
+
+def as_embedder(model: EmbedderChoice) -> Embedder:
+    return model if isinstance(model, Embedder) else load(model)
+
+
+def embed(inputs: Inputs, model: EmbedderChoice = None, **options: Any) -> Embeddings:
+    """A vector for each recording. The options are those of `Embedder.embed`."""
+    return as_embedder(model).embed(inputs, **options)
+
+
+def shares(weights: Sequence[float] | None, members: int) -> tuple[float, ...]:
+    """An ensemble's weights, checked and scaled to add up to one."""
+    weights = weights or [1.0] * members
+    if len(weights) != members or not all(0 < weight < np.inf for weight in weights):
+        raise UsageError(f"Give one positive weight for each of the {members} members of the ensemble.")
+    return tuple(weight / sum(weights) for weight in weights)
+
+
+def _identity(settings: Settings) -> str:
+    if len(settings.models) == 1:
+        return settings.models[0].identity
+    members = [
+        f"{model.identity}*{weight:.6f}" for model, weight in zip(settings.models, settings.weights, strict=True)
+    ]
+    return hashlib.sha256(" ".join(members).encode()).hexdigest()[:32]
+
+
+def _batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _through(cache: VectorCache, embed_batch: EmbedBatch) -> EmbedBatch:
+    def embed_uncached(batch: Sequence[Audio]) -> list[Clip | str]:
+        outcomes: dict[int, Clip | str] = {}
+        missing: dict[int, bytes] = {}
+        for index, audio in enumerate(batch):
+            try:
+                if clip := cache.get(key := cache.key(audio)):
+                    outcomes[index] = clip
+                else:
+                    missing[index] = key
+            except AudioError as error:
+                outcomes[index] = str(error)
+        fresh = embed_batch([batch[index] for index in missing]) if missing else []
+        for (index, key), outcome in zip(missing.items(), fresh, strict=True):
+            outcomes[index] = outcome
+            if isinstance(outcome, Clip):
+                cache.put(key, outcome)
+        return [outcomes[index] for index in range(len(batch))]
+
+    return embed_uncached
+
+
+def _table(rows: dict[int, Floats], count: int) -> Floats:
+    table = np.full((count, max(map(len, rows.values()), default=0)), np.nan, np.float32)
+    for row, values in rows.items():
+        table[row] = values
+    return table
+
+
+def _warn_of_several_voices(paths: list[str]) -> None:
+    if paths:
+        named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+        log.warning(
+            "Taken as one voice, though it sounds like several: %s. "
+            "`samevoice diarize` tells the voices apart, and `samevoice search` then finds one of them.",
+            named,
+        )

@@ -1,0 +1,118 @@
+"""A collection's vectors, and the pair of files that holds them."""
+
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from samevoice.support.arrays import Bools, Floats, unit
+from samevoice.support.errors import InputError
+from samevoice.support.progress import log
+from samevoice.support.storage import PathLike, replacing
+
+FORMAT_VERSION = 1
+_OK = "ok"
+
+
+class _Row(msgspec.Struct):
+    filepath: str
+    status: str
+
+
+class _Companion(msgspec.Struct):
+    format_version: int
+    model: str | None = None
+    model_identity: str | None = None
+    checksum: int = 0  # ties this file to the very vectors that it describes
+    rows: list[_Row] = []
+
+
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """One row for each input, in input order."""
+
+    vectors: Floats
+    """Unit rows; NaN where the input could not be used."""
+    paths: list[str]
+    """As given, or row numbers for audio without a path."""
+    problems: dict[int, str] = field(default_factory=dict)
+    """The cause, by row, for each input that could not be used."""
+    model: str | None = None
+    model_identity: str | None = None
+    seconds: Floats | None = None
+    measures: Floats | None = None
+    """The meter's readings, if one was given."""
+    several_voices: list[int] = field(default_factory=list)
+    """Rows of long files whose windows do not sound like one person."""
+
+    @property
+    def usable(self) -> Bools:
+        usable = np.ones(len(self.paths), bool)
+        usable[list(self.problems)] = False
+        return usable
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The cause, by path, for each input that could not be used."""
+        return {self.paths[row]: cause for row, cause in self.problems.items()}
+
+    def save(self, path: PathLike) -> None:
+        """Write the vectors as .npy, and beside them a companion that names the model and the rows."""
+        vectors = np.ascontiguousarray(self.vectors, np.float32)
+        rows = [_Row(_encodable(name), self.problems.get(row, _OK)) for row, name in enumerate(self.paths)]
+        model = self.model and _encodable(self.model)
+        companion = _Companion(FORMAT_VERSION, model, self.model_identity, zlib.crc32(vectors.data), rows)
+        with replacing(path) as draft, replacing(companion_path(path)) as companion_draft:
+            with draft.open("wb") as file:
+                np.save(file, vectors)
+            companion_draft.write_bytes(msgspec.json.format(msgspec.json.encode(companion), indent=1) + b"\n")
+
+    @classmethod
+    def read(cls, path: PathLike) -> "Embeddings":
+        """Anyone's .npy of one vector a row. Without our companion file, the paths are the row numbers."""
+        try:
+            stored = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, EOFError) as error:
+            raise InputError(f"{path} is not a NumPy array file: {error}.") from error
+        if stored.ndim != 2 or not stored.size or stored.dtype.kind not in "fiu":
+            raise InputError(
+                f"{path} must hold one vector of numbers a row; it has {stored.dtype} {list(stored.shape)}."
+            )
+        companion = _read_companion(path, zlib.crc32(np.ascontiguousarray(stored).data))
+        vectors = unit(np.asarray(stored, np.float32))
+        unusable = np.flatnonzero(~(np.einsum("ij,ij->i", vectors, vectors) > 0.5)).tolist()
+        vectors[unusable] = np.nan
+        if companion is None:
+            problems = dict.fromkeys(unusable, "its vector is zero or not finite")
+            return cls(vectors, [str(row) for row in range(len(vectors))], problems)
+        problems = {row: companion.rows[row].status for row in unusable}
+        return cls(
+            vectors, [row.filepath for row in companion.rows], problems, companion.model, companion.model_identity
+        )
+
+
+def companion_path(vectors: PathLike) -> Path:
+    return Path(f"{vectors}.json")
+
+
+def _encodable(name: str) -> str:
+    """A file name may hold bytes that are not text."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _read_companion(vectors: PathLike, checksum: int) -> _Companion | None:
+    path = companion_path(vectors)
+    if not path.exists():
+        return None
+    try:
+        companion = msgspec.json.decode(path.read_bytes(), type=_Companion)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is damaged ({error}). Embed again, or delete it to use row numbers.") from error
+    if companion.format_version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {companion.format_version}, from a newer samevoice: upgrade to open it.")
+    if companion.checksum != checksum:
+        log.warning("%s describes other vectors than those now in %s, so rows go by their numbers.", path, vectors)
+        return None
+    return companion

@@ -1,0 +1,87 @@
+"""A model: a network's shape, its tensors and its front end."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from samevoice.support.arrays import Floats
+from samevoice.support.errors import ModelError
+
+GRAPHS = Path(__file__).parent / "graphs"
+
+
+class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The arguments of `samevoice.nets.build`. `sizes` always has `dimensions`."""
+
+    family: str
+    sizes: dict[str, Any]
+
+
+ARCHITECTURES = {
+    "campplus": Network("campplus", {"dimensions": 192}),
+    "campplus-512": Network("campplus", {"dimensions": 512}),
+    "resnet34": Network("resnet", {"dimensions": 256}),
+    "eres2netv2": Network("eres2net", {"dimensions": 192}),
+    "ecapa-teacher": Network("ecapa", {"channels": 512, "dimensions": 192}),
+    "ecapa-student": Network("ecapa", {"channels": 256, "dimensions": 128}),
+}
+"""The networks whose weightless graphs ship in the package."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything that decides a clip's vector. `source` is the `--model` value that finds the model again."""
+
+    source: str
+    network: Network
+    front_end: str
+    tensors: Mapping[str, Floats] = field(repr=False)
+    folder: Path | None = None  # a bundle's folder
+    own_graph: bytes | None = field(default=None, repr=False)  # for a network outside ARCHITECTURES
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.network.sizes["dimensions"])
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest that is the same for the same weights and front end, whichever file they came in."""
+        digest = hashlib.sha256(msgspec.json.encode([self.network, self.front_end], order="sorted"))
+        for name in sorted(self.tensors):
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(self.tensors[name]).data)
+        return digest.hexdigest()[:32]
+
+    def graph(self) -> bytes:
+        """The weightless ONNX graph."""
+        if graph := self.own_graph or shipped_graph(self.network):
+            return graph
+        raise ModelError(f"{self.source} has sizes that no shipped graph fits: {self.network.sizes}.")
+
+    def check_tensors(self, expected: Mapping[str, tuple[int, ...]]) -> None:
+        """Raise ModelError, naming the tensor, unless the model has exactly these, all finite."""
+        faults = [f"tensor {name} is missing" for name in expected if name not in self.tensors]
+        for name, tensor in self.tensors.items():
+            if name not in expected:
+                faults.append(f"tensor {name} is unexpected")
+            elif tensor.shape != expected[name]:
+                faults.append(f"tensor {name} has shape {list(tensor.shape)}, not {list(expected[name])}")
+            elif not np.isfinite(tensor).all():
+                faults.append(f"tensor {name} holds NaN or infinity")
+        if faults:
+            more = f", and {len(faults) - 3} more faults" if len(faults) > 3 else ""
+            raise ModelError(
+                f"{self.source} does not fit the {self.network.family} network: {'; '.join(faults[:3])}{more}."
+            )
+
+
+def shipped_graph(network: Network) -> bytes | None:
+    """The package's graph for this network, if it has one."""
+    name = next((name for name, shipped in ARCHITECTURES.items() if shipped == network), None)
+    return (GRAPHS / f"{name}.onnx").read_bytes() if name else None

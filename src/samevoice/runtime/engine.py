@@ -1,0 +1,22 @@
+"""What every engine offers."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from samevoice.support.arrays import Floats
+
+Precision = Literal["auto", "exact"]
+
+
+class Engine(Protocol):
+    """Safe to call from several threads at once."""
+
+    recipe: str
+    """What decides the numbers besides the model, such as "onnxruntime float32". It is part of a vector's cache key."""
+
+    batch: int
+    """How many clips it would like in one call."""
+
+    def __call__(self, clips: Sequence[Floats]) -> Floats:
+        """One row for each clip of 16 kHz samples, not normalised, and independent of the other clips."""
+        ...

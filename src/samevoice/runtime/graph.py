@@ -1,0 +1,45 @@
+"""Binding a model's tensors to its weightless graph."""
+
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+import onnx
+import onnxruntime
+from onnx import numpy_helper
+
+from samevoice.models.model import Model
+
+
+def bound_graph(model: Model) -> onnx.ModelProto:
+    """The float32 ONNX model, from features to embedding. A tensor that does not fit is a ModelError."""
+    bound = onnx.load_from_string(model.graph())
+    slots = bound.graph.input[1:]
+    model.check_tensors(
+        {slot.name: tuple(axis.dim_value for axis in slot.type.tensor_type.shape.dim) for slot in slots}
+    )
+    bound.graph.initializer.extend(numpy_helper.from_array(model.tensors[slot.name], slot.name) for slot in slots)
+    del bound.graph.input[1:]
+    return bound
+
+
+def folded_graph(model: Model) -> onnx.ModelProto:
+    """The same with constants computed and BatchNorm folded into convolutions, still in standard operators."""
+    folded = onnx.load_from_string(optimised(bound_graph(model), "portable"))
+    standard = [opset for opset in folded.opset_import if not opset.domain]
+    folded.ClearField("opset_import")
+    folded.opset_import.extend(standard)
+    return folded
+
+
+def optimised(graph: onnx.ModelProto, level: Literal["portable", "this processor"]) -> bytes:
+    """The graph as ONNX Runtime rewrites it."""
+    levels = onnxruntime.GraphOptimizationLevel
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = levels.ORT_ENABLE_BASIC if level == "portable" else levels.ORT_ENABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    with tempfile.TemporaryDirectory() as scratch:
+        options.optimized_model_filepath = str(Path(scratch, "optimised.onnx"))
+        onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+        return Path(options.optimized_model_filepath).read_bytes()
