@@ -14,6 +14,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from samevoice.cli import main
+from tests.hub import mock_hub
 
 ROOT = Path(__file__).parent.parent
 
@@ -22,8 +23,9 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
+def _private_folders(tmp_path_factory):
     os.environ["SAMEVOICE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["SAMEVOICE_LIBRARY"] = str(tmp_path_factory.mktemp("library") / "voices.sqlite")
 
 
 @pytest.fixture(scope="session")
@@ -48,6 +50,13 @@ def campplus(shared):
 def voices():
     """The synthesised examples: a folder of clips with labels.csv."""
     return ROOT / "examples" / "voices"
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A hub on loopback in place of the real ones, with an empty cache."""
+    with mock_hub(monkeypatch, tmp_path / "cache") as hub:
+        yield hub
 
 
 @dataclass

@@ -75,7 +75,7 @@ def media_files(folder: PathLike) -> list[str]:
         # A link back to a folder already seen would never end.
         folders[:] = [] if real in visited else sorted(name for name in folders if not name.startswith("."))
         if real not in visited:
-            found += [os.path.join(parent, name) for name in files if _is_media(name)]  # noqa: PTH118
+            found += [os.path.join(parent, name) for name in files if is_media(name)]  # noqa: PTH118
         visited.add(real)
     return sorted(found, key=lambda path: path.replace(os.sep, "\0"))
 
@@ -84,7 +84,7 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _is_media(name: str) -> bool:
+def is_media(name: str) -> bool:
     return not name.startswith(".") and name[name.rfind(".") :].lower() in MEDIA_SUFFIXES
 
 
@@ -104,17 +104,19 @@ def _expand_path(given: str, root: PathLike | None) -> list[Recording]:
     if path.suffix.lower() in _TABLE_SUFFIXES:
         names = read_table(path, ["filepath"])["filepath"]
     elif path.suffix.lower() == ".scp":
-        names = list(_scp_paths(path))
+        names = [file for _, file in read_scp(path)]
     else:
         return [Recording(given, given)]
     return [Recording(name, locate(name, root or path.parent)) for name in names]
 
 
-def _scp_paths(path: Path) -> Iterator[str]:
+def read_scp(path: PathLike) -> Iterator[tuple[str, str]]:
+    """Each utterance's name and path, as written in a Kaldi wav.scp."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
         fields = line.strip().split(maxsplit=1)
         if len(fields) == 1:
             raise InputError(f"{path}, line {number}: expected an utterance name and a path.")
         if fields and fields[1].endswith("|"):
             raise InputError(f"{path}, line {number}: piped commands are never run. List the audio file itself.")
-        yield from fields[1:]
+        if fields:
+            yield fields[0], fields[1]
