@@ -24,6 +24,10 @@ _HOMES = {
     "verify": "voices",
     "diarize": "diarization",
     "search": "diarization",
+    "adapt": "training",
+    "distill": "training",
+    "train": "training",
+    "calibrate": "voices",
 }
 
 if not TYPE_CHECKING:

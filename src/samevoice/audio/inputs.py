@@ -21,7 +21,7 @@ MEDIA_SUFFIXES = frozenset(
     """.3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .flac .flv .m2ts .m4a .m4b .m4v .mka .mkv .mov .mp2
     .mp3 .mp4 .mpeg .mpg .mts .mxf .oga .ogg .ogv .opus .sph .w64 .wav .wave .weba .webm .wma .wmv .wv""".split()  # noqa: SIM905
 )
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +101,7 @@ def _expand_path(given: str, root: PathLike | None) -> list[Recording]:
         if not (files := media_files(given)):
             raise InputError(f"{given} holds no audio or video files.")
         return [Recording(file, file) for file in files]
-    if path.suffix.lower() in _TABLE_SUFFIXES:
+    if path.suffix.lower() in TABLE_SUFFIXES:
         names = read_table(path, ["filepath"])["filepath"]
     elif path.suffix.lower() == ".scp":
         names = [file for _, file in read_scp(path)]

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from samevoice.audio.inputs import _TABLE_SUFFIXES, expand, locate
+from samevoice.audio.inputs import TABLE_SUFFIXES, expand, locate
 from samevoice.support.arrays import Bools, Ints
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
@@ -48,7 +48,7 @@ def read_corpus(data: PathLike, root: PathLike | None = None) -> Corpus:
     path = Path(data)
     if not path.exists():
         raise InputError(f"{data} does not exist. Give a folder per speaker, or a CSV with speaker_id and filepath.")
-    if path.is_file() and path.suffix.lower() in _TABLE_SUFFIXES:
+    if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
         table = read_table(path, ["filepath"], ["speaker_id"])
         if not table["filepath"]:
             raise InputError(f"{data} names no recordings.")
