@@ -1,6 +1,13 @@
-"""Our own model folder: safetensors, a versioned JSON, and a graph when the package has none for the network."""
+"""Our own model folder: safetensors, a versioned JSON, and a graph when the package has none for the network.
 
+Files are named after the model that they hold and the JSON names them, so replacing the JSON replaces the bundle whole.
+"""
+
+import shutil
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -8,14 +15,14 @@ import safetensors.numpy
 
 from samevoice.features import FRONT_ENDS
 from samevoice.models.containers import read_tensors
-from samevoice.models.model import Model, Network
-from samevoice.support.errors import ModelError, UsageError
+from samevoice.models.model import Model, Network, Tensors, shipped_graph
+from samevoice.support.errors import ModelError, SameVoiceError, UsageError
 from samevoice.support.storage import replacing
+from samevoice.support.tables import read_text
 
 FORMAT_VERSION = 1
 MANIFEST = "samevoice.json"
-WEIGHTS = "model.safetensors"
-GRAPH = "graph.onnx"
+HUB_WEIGHTS = "model.safetensors"
 
 
 class _Versioned(msgspec.Struct):
@@ -25,7 +32,12 @@ class _Versioned(msgspec.Struct):
 class _Manifest(_Versioned):
     network: Network
     front_end: str
-    has_graph: bool = False
+    weights: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.safetensors$")] = HUB_WEIGHTS
+    graph: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.onnx$")] | None = None
+
+    @property
+    def files(self) -> set[str]:
+        return {self.weights, self.graph or self.weights}
 
 
 def is_bundle(folder: Path) -> bool:
@@ -33,7 +45,48 @@ def is_bundle(folder: Path) -> bool:
 
 
 def read_bundle(folder: Path, source: str) -> Model:
-    text = (folder / MANIFEST).read_bytes()
+    manifest = _read_manifest(folder)
+    for name in manifest.files:
+        if not (folder / name).is_file():
+            raise ModelError(f"{folder} is not a whole bundle: {name} is missing.")
+    graph = (folder / manifest.graph).read_bytes() if manifest.graph else None
+    return Model(source, manifest.network, manifest.front_end, read_tensors(folder / manifest.weights), folder, graph)
+
+
+def write_bundle(model: Model, folder: Path, *, half: bool = False, extras: Iterable[Path] = ()) -> None:
+    """Write the model and copies of `extras`, leaving other files alone. `half` stores the kernels in float16."""
+    if (folder / HUB_WEIGHTS).exists() and not is_bundle(folder):
+        raise UsageError(f"{folder} holds another program's model: choose another folder.")
+    tensors = {
+        name: np.ascontiguousarray(tensor, np.float16 if half and tensor.ndim > 1 else np.float32)
+        for name, tensor in model.tensors.items()
+    }
+    tag = model.identity[:8]
+    graph = None if shipped_graph(model.network) else f"graph-{tag}.onnx"
+    manifest = _Manifest(FORMAT_VERSION, model.network, model.front_end, f"model-{tag}.safetensors", graph)
+    outdated = set()
+    with suppress(SameVoiceError):
+        outdated = _read_manifest(folder).files - manifest.files
+    # Drafts move into place only once all are written, and in reverse order: the JSON follows the files that it names.
+    with ExitStack() as drafts:
+        for extra in extras:
+            shutil.copyfile(extra, drafts.enter_context(replacing(folder / extra.name)))
+        description = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+        drafts.enter_context(replacing(folder / MANIFEST)).write_bytes(description)
+        save_safetensors(tensors, drafts.enter_context(replacing(folder / manifest.weights)))
+        if graph:
+            drafts.enter_context(replacing(folder / graph)).write_bytes(model.graph())
+    for name in outdated:
+        (folder / name).unlink(missing_ok=True)
+
+
+def save_safetensors(tensors: Tensors, path: Path) -> None:
+    """Through an ordinary write, so that the file gets the usual permissions and a full disk is an OSError."""
+    path.write_bytes(safetensors.numpy.save(tensors))
+
+
+def _read_manifest(folder: Path) -> _Manifest:
+    text = read_text(folder / MANIFEST)
     try:
         if (version := msgspec.json.decode(text, type=_Versioned).format_version) > FORMAT_VERSION:
             raise ModelError(f"{folder} has bundle format {version}, from a newer samevoice: upgrade to open it.")
@@ -42,23 +95,6 @@ def read_bundle(folder: Path, source: str) -> Model:
         raise ModelError(f"{folder / MANIFEST} is damaged: {error}.") from error
     if manifest.front_end not in FRONT_ENDS:
         raise ModelError(f"{folder / MANIFEST} names an unknown front end, {manifest.front_end}.")
-    graph = (folder / GRAPH).read_bytes() if manifest.has_graph else None
-    return Model(source, manifest.network, manifest.front_end, read_tensors(folder / WEIGHTS), folder, graph)
-
-
-def write_bundle(model: Model, folder: Path, *, half: bool = False) -> None:
-    """Write the model into a folder, leaving its other files alone. `half` stores the kernels in float16."""
-    if (folder / WEIGHTS).exists() and not is_bundle(folder):
-        raise UsageError(f"{folder} holds another program's model: choose another folder.")
-    tensors = {
-        name: np.ascontiguousarray(tensor, np.float16 if half and tensor.ndim > 1 else np.float32)
-        for name, tensor in model.tensors.items()
-    }
-    manifest = _Manifest(FORMAT_VERSION, model.network, model.front_end, has_graph=model.own_graph is not None)
-    # Nothing is moved into place until everything has been written.
-    with replacing(folder / WEIGHTS) as weights, replacing(folder / MANIFEST) as description:
-        safetensors.numpy.save_file(tensors, weights)
-        description.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
-        if model.own_graph:
-            with replacing(folder / GRAPH) as graph:
-                graph.write_bytes(model.own_graph)
+    if not isinstance(manifest.network.sizes.get("dimensions"), int):
+        raise ModelError(f"{folder / MANIFEST} is damaged: the network's sizes have no dimensions.")
+    return manifest

@@ -21,6 +21,13 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     file: str
     sha256: str | None = None
     front_end: str | None = None  # None for a model that makes no speaker vectors
+    companions: tuple[str, ...] = ()  # files that are read with it, such as a config
+    norm_first: bool = False  # WavLM's head: BatchNorm before ReLU, which its tensors cannot show
+
+    @property
+    def parts(self) -> list["Entry"]:
+        """An entry for each file that has to be fetched."""
+        return [*(msgspec.structs.replace(self, file=file, sha256=None) for file in self.companions), self]
 
     @property
     def url(self) -> str:
@@ -38,4 +45,15 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return cache_folder() / "models" / self.repository / self.revision / self.file
 
 
+class Ensemble(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    summary: str
+    members: tuple[str, ...]
+
+
 CATALOG = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, Entry])
+ENSEMBLES = msgspec.toml.decode(Path(__file__).with_name("ensembles.toml").read_bytes(), type=dict[str, Ensemble])
+
+
+def members(name: str) -> tuple[str, ...]:
+    """The models of the ensemble with this name, or else the name alone."""
+    return ENSEMBLES[name].members if name in ENSEMBLES else (name,)

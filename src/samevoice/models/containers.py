@@ -9,13 +9,14 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from samevoice.models.catalog import CATALOG
 from samevoice.models.checkpoint import read_checkpoint
-from samevoice.models.model import Model, Network
-from samevoice.support.arrays import Floats
+from samevoice.models.mlx_layout import from_mlx, is_mlx
+from samevoice.models.model import Model, Network, Tensors
+from samevoice.models.wavlm import is_wavlm, read_wavlm
 from samevoice.support.errors import ModelError, UsageError
+from samevoice.support.storage import file_sha256
 from samevoice.support.tables import read_text
-
-Tensors = dict[str, Floats]
 
 _SECTIONS = ("state_dict", "model_state_dict", "model")
 _WRAPPERS = ("module.", "resnet.")
@@ -43,9 +44,15 @@ _FAMILIES = (
 )
 
 
-def read_model(path: Path, source: str, front_end: str | None) -> Model:
+def read_model(
+    path: Path, source: str, front_end: str | None, *, norm_first: bool = False, fresh_head: bool = False
+) -> Model:
     """The model in a checkpoint or safetensors file. Its tensors and any config beside it say what it is."""
     tensors = read_tensors(path)
+    if is_wavlm(tensors):
+        return read_wavlm(path, source, tensors, norm_first=norm_first, fresh_head=fresh_head)
+    if is_mlx(tensors):
+        tensors = from_mlx(tensors)
     family = next((family for family in _FAMILIES if family.signature in tensors), None)
     if family is None:
         found = f"its first tensor is {next(iter(tensors))}" if tensors else "it holds no tensors"
@@ -54,7 +61,7 @@ def read_model(path: Path, source: str, front_end: str | None) -> Model:
     for name in family.sizes.values():
         if name not in tensors or not tensors[name].ndim:
             raise ModelError(f"{path} does not fit the {family.name} network: tensor {name} is missing.")
-    front_end = front_end or family.front_end or _front_end_of_config(path.parent)
+    front_end = _published_front_end(path) or front_end or family.front_end or _front_end_of_config(path.parent)
     if front_end is None:
         raise UsageError(
             f"{path} is a CAM++, which is trained with either of two front ends, and its tensors do not say which. "
@@ -83,6 +90,11 @@ def _read_safetensors(path: Path) -> Mapping[str, NDArray[Any]]:
         return safetensors.numpy.load_file(path)
     except (safetensors.SafetensorError, TypeError) as error:
         raise ModelError(f"{path} is not a usable safetensors file: {error}.") from error
+
+
+def _published_front_end(path: Path) -> str | None:
+    checksum = file_sha256(path)
+    return next((entry.front_end for entry in CATALOG.values() if entry.sha256 == checksum), None)
 
 
 def _front_end_of_config(folder: Path) -> str | None:

@@ -11,9 +11,13 @@ import msgspec
 import numpy as np
 
 from samevoice.support.arrays import Floats
-from samevoice.support.errors import ModelError
+from samevoice.support.derived import derived
+from samevoice.support.errors import ModelError, require_extra
 
 GRAPHS = Path(__file__).parent / "graphs"
+_TRACE_VERSION = 1  # raise it when a network in samevoice.nets changes
+
+Tensors = dict[str, Floats]
 
 
 class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,10 +63,26 @@ class Model:
         return digest.hexdigest()[:32]
 
     def graph(self) -> bytes:
-        """The weightless ONNX graph."""
-        if graph := self.own_graph or shipped_graph(self.network):
-            return graph
-        raise ModelError(f"{self.source} has sizes that no shipped graph fits: {self.network.sizes}.")
+        """The weightless ONNX graph: the model's own, the package's, or else one traced with torch."""
+        key = f"graph {_TRACE_VERSION} {self.network}"
+        return self.own_graph or shipped_graph(self.network) or derived(key, self._trace)
+
+    def check_against_torch(self) -> None:
+        """Raise unless `samevoice.nets` can be imported and builds a network that takes these tensors."""
+        require_extra("torch", "torch", "transformers")
+        from samevoice.nets import tensor_shapes
+
+        try:
+            expected = tensor_shapes(self.network.family, self.network.sizes)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ModelError(f"{self.source} describes a network that cannot be built ({error}).") from error
+        self.check_tensors(expected)
+
+    def _trace(self) -> bytes:
+        self.check_against_torch()
+        from samevoice.nets import trace
+
+        return trace(self.network.family, self.network.sizes, self.tensors)
 
     def check_tensors(self, expected: Mapping[str, tuple[int, ...]]) -> None:
         """Raise ModelError, naming the tensor, unless the model has exactly these, all finite."""

@@ -17,13 +17,16 @@ app.add_typer(cache, name="cache")
 @models.command("list")
 def list_models(as_json: options.Json = False) -> None:
     """Show the models that have a name."""
-    from samevoice.models.catalog import CATALOG
+    from samevoice.models.catalog import CATALOG, ENSEMBLES
 
     rows = [{"name": "builtin", "licence": "Apache-2.0", "ready": True, "summary": "A small ECAPA, in the package"}]
     rows += [
         {"name": name, "licence": entry.licence, "ready": entry.path.is_file(), "summary": entry.summary}
         for name, entry in CATALOG.items()
     ]
+    for name, ensemble in ENSEMBLES.items():
+        ready = all(CATALOG[member].path.is_file() for member in ensemble.members)
+        rows.append({"name": name, "licence": "its members'", "ready": ready, "summary": ensemble.summary})
     lines = [f"{row['name']:20}{'ready' if row['ready'] else '':7}{row['licence']:14}{row['summary']}" for row in rows]
     finish(rows, "\n".join(lines), as_json=as_json)
 
@@ -31,9 +34,9 @@ def list_models(as_json: options.Json = False) -> None:
 @models.command()
 def fetch(names: Annotated[list[str], Argument(metavar="NAME...")], as_json: options.Json = False) -> None:
     """Download models now, for use offline later, and print their paths."""
-    from samevoice.models import download
+    from samevoice.models import catalog, download
 
-    paths = {name: str(download.fetch(name)) for name in names}
+    paths = {member: str(download.fetch(member)) for name in names for member in catalog.members(name)}
     finish(paths, "\n".join(paths.values()), as_json=as_json)
 
 

@@ -1,0 +1,109 @@
+"""Checkpoints of speaker models on WavLM or wav2vec 2.0, and of the bare backbones that training can start from."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from samevoice.models.model import Model, Network, Tensors
+from samevoice.support.errors import ModelError
+from samevoice.support.tables import read_text
+
+_PROJECTION = "wavlm.feature_projection.projection.weight"
+_ENCODER_PARTS = ("feature_extractor.", "feature_projection.", "encoder.")
+_WEIGHT_NORM = {"weight_g": "parametrizations.weight.original0", "weight_v": "parametrizations.weight.original1"}
+_HEAD_WIDTHS = (512, 250)
+
+Size = Annotated[int, msgspec.Meta(gt=0, le=1 << 16)]
+Depth = Annotated[int, msgspec.Meta(gt=0, le=128)]
+
+
+class Backbone(msgspec.Struct):
+    """The fields of a transformers config that decide a vector. The defaults are WavLM-Large."""
+
+    model_type: Literal["wavlm", "wav2vec2"] = "wavlm"
+    hidden_size: Size = 1024
+    num_hidden_layers: Depth = 24
+    num_attention_heads: Size = 16
+    intermediate_size: Size = 4096
+    hidden_act: Literal["gelu", "gelu_new", "relu"] = "gelu"
+    layer_norm_eps: float = 1e-5
+    do_stable_layer_norm: bool = True
+    feat_extract_norm: Literal["layer", "group"] = "layer"
+    feat_extract_activation: Literal["gelu", "gelu_new", "relu"] = "gelu"
+    conv_dim: list[Size] = msgspec.field(default_factory=lambda: [512] * 7)
+    conv_kernel: list[Size] = msgspec.field(default_factory=lambda: [10, 3, 3, 3, 3, 2, 2])
+    conv_stride: list[Size] = msgspec.field(default_factory=lambda: [5, 2, 2, 2, 2, 2, 2])
+    conv_bias: bool = False
+    num_conv_pos_embeddings: Size = 128
+    num_conv_pos_embedding_groups: Size = 16
+    num_buckets: Size = 320
+    max_bucket_distance: Size = 800
+
+    def __post_init__(self) -> None:
+        if not len(self.conv_dim) == len(self.conv_kernel) == len(self.conv_stride):
+            raise ValueError("conv_dim, conv_kernel and conv_stride differ in length")
+        if self.hidden_size % self.num_attention_heads or self.hidden_size % self.num_conv_pos_embedding_groups:
+            raise ValueError("hidden_size is not a multiple of the number of heads and of groups")
+
+
+def wavlm_network(backbone: Backbone, hidden: int, dimensions: int, norm_first: bool = False) -> Network:
+    sizes = {"hidden": hidden, "dimensions": dimensions, "norm_first": norm_first}
+    return Network("wavlm", {"backbone": msgspec.to_builtins(backbone), **sizes})
+
+
+def is_wavlm(tensors: Tensors) -> bool:
+    return any(name.endswith(_PROJECTION.removeprefix("wavlm.")) for name in tensors)
+
+
+def read_wavlm(path: Path, source: str, tensors: Tensors, *, norm_first: bool, fresh_head: bool) -> Model:
+    """The backbone is the one in a config.json beside the file, or else WavLM-Large."""
+    tensors = _renamed(tensors)
+    backbone = _backbone(path.with_name("config.json"))
+    if fresh_head and not any(name.startswith("top_layers.") for name in tensors):
+        tensors = {name: tensor for name, tensor in tensors.items() if name.startswith("wavlm.")}
+        tensors |= _fresh_head(2 * backbone.hidden_size)
+    affines = [f"top_layers.affine{layer}.weight" for layer in (1, 2)]
+    for name in affines:
+        if name not in tensors or not tensors[name].ndim:
+            raise ModelError(
+                f"{path} has no speaker head: tensor {name} is missing. "
+                "A bare backbone gets one from `samevoice train --model`."
+            )
+    hidden, dimensions = (len(tensors[name]) for name in affines)
+    return Model(source, wavlm_network(backbone, hidden, dimensions, norm_first), "waveform", tensors)
+
+
+def _renamed(tensors: Tensors) -> Tensors:
+    """Whatever wrapped the backbone and the head when they were saved, they become `wavlm` and `top_layers`."""
+    projection = _PROJECTION.removeprefix("wavlm.")
+    prefix = next(name for name in tensors if name.endswith(projection)).removesuffix(projection)
+    renamed = {}
+    for name, tensor in tensors.items():
+        if name.startswith(tuple(prefix + part for part in _ENCODER_PARTS)):
+            layer, _, kind = name.removeprefix(prefix).rpartition(".")
+            renamed[f"wavlm.{layer}.{_WEIGHT_NORM.get(kind, kind)}"] = tensor
+        elif not name.endswith("masked_spec_embed"):  # used in pre-training only
+            renamed[re.sub(r".*\.(?=top_layers\.)", "", name)] = tensor
+    return renamed
+
+
+def _backbone(config: Path) -> Backbone:
+    try:
+        return msgspec.json.decode(read_text(config), type=Backbone) if config.is_file() else Backbone()
+    except msgspec.DecodeError as error:
+        raise ModelError(f"{config} does not describe a WavLM or wav2vec 2.0 backbone: {error}.") from error
+
+
+def _fresh_head(inputs: int) -> Tensors:
+    random = np.random.default_rng(0)
+    head = {}
+    for layer, outputs in enumerate(_HEAD_WIDTHS, 1):
+        head[f"affine{layer}.weight"] = random.normal(0, inputs**-0.5, (outputs, inputs, 1))
+        head[f"affine{layer}.bias"] = np.zeros(outputs)
+        head[f"batchnorm{layer}.running_mean"] = np.zeros(outputs)
+        head[f"batchnorm{layer}.running_var"] = np.ones(outputs)
+        inputs = outputs
+    return {f"top_layers.{name}": tensor.astype(np.float32) for name, tensor in head.items()}
