@@ -32,6 +32,10 @@ class Distortions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     snr_db: tuple[Decibels, Decibels] = (-3, 18)
     synthetic_share: Chance = 0.2
     """Of noise, music and rooms, when there are recordings of them too."""
+    colouring: Chance = 0.0
+    """A random smooth filter, like another microphone."""
+    gain_db: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
+    """The most by which every clip is made louder or quieter."""
     band_limit: Chance = 0.25
     codec: Chance = 0.5
     codecs: Annotated[tuple[effects.CodecName, ...], msgspec.Meta(min_length=1)] = ("opus", "opus", "mp3", "mulaw")
@@ -58,9 +62,11 @@ class Augmenter:
             samples = effects.reverberate(samples, self._room(rng))
         if rng.random() < chances.noise:
             samples = self._with_noise(samples, rng)
+        if rng.random() < chances.colouring:
+            samples = synthetic.coloured(samples, rng, spread_db=3)
         if rng.random() < chances.band_limit:
             samples = effects.limit_band(samples, *_band(rng))
-        samples = within_full_scale(samples)
+        samples = within_full_scale(samples * np.float32(10 ** (rng.uniform(-1, 1) * chances.gain_db / 20)))
         if rng.random() < chances.codec:
             codec = chances.codecs[rng.integers(len(chances.codecs))]
             samples = effects.through_codec(samples, codec, int(rng.choice(effects.CODECS[codec].bit_rates)))

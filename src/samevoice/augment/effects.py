@@ -68,7 +68,8 @@ def through_codec(samples: Floats, name: CodecName, kilobits: int) -> Floats:
     """Encoded and decoded again, at the same length. The codec's delay of a few hundredths of a second stays."""
     codec = CODECS[name]
     encoder = av.AudioCodecContext.create(codec.encoder, "w")
-    assert isinstance(encoder, av.AudioCodecContext) and encoder.codec.audio_formats
+    assert isinstance(encoder, av.AudioCodecContext)
+    assert encoder.codec.audio_formats
     encoder.sample_rate, encoder.layout, encoder.bit_rate = codec.sample_rate, "mono", 1000 * kilobits
     encoder.format, encoder.options = encoder.codec.audio_formats[0], dict(codec.options)
     frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")

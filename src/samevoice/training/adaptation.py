@@ -1,0 +1,133 @@
+"""`adapt`: in rounds, guess the speakers of an unlabelled collection and train on the surest guesses."""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from samevoice.audio.inputs import expand
+from samevoice.augment import Corpus
+from samevoice.embedding import load
+from samevoice.models.bundle import write_bundle
+from samevoice.models.resolve import ModelChoice
+from samevoice.ranking import cluster_vectors
+from samevoice.ranking.graph import group_sums
+from samevoice.support.arrays import Floats, Ints, unit
+from samevoice.support.errors import InputError
+from samevoice.support.progress import log
+from samevoice.support.storage import PathLike
+from samevoice.training.anchoring import find_anchors
+from samevoice.training.hardware import hardware
+from samevoice.training.job import Job, Options
+from samevoice.training.recipe import RecipeChoice, read_recipe
+from samevoice.training.report import Report
+from samevoice.training.schedule import Budget
+from samevoice.training.start import check_folder, starting_model
+from samevoice.training.workspace import UNFINISHED, Workspace, occupied
+
+_EMBEDDING_SHARE = 0.4  # of a round's time budget, at most
+_BLOCK_ROWS = 4096
+_WRITING_SECONDS = 2
+
+
+def adapt(
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    model: ModelChoice = None,
+    recipe: RecipeChoice | None = None,
+    **options: Any,
+) -> Report:
+    """Fit `model` to these recordings, each of one voice, and write a bundle to `output`. No label is read."""
+    settings, chosen, folder = Options(**options), read_recipe(recipe or "adapt"), Path(output)
+    rounds = chosen.adaptation.rounds
+    paths = [str(recording.audio) for recording in expand(inputs, settings.root)]
+    collection, nobody = Corpus.of(paths, [""] * len(paths)), Corpus.of([], [])
+    each_round = replace(
+        settings,
+        minutes=settings.minutes and settings.minutes / rounds,
+        steps=settings.steps and math.ceil(settings.steps / rounds),
+    )
+    with hardware(settings.device, settings.precision, settings.jobs) as host:
+        budget = Budget(each_round.minutes)
+        job = Job(starting_model(model, None, chosen, settings), [], collection, nobody, chosen, each_round, host)
+        check_folder(folder, [job.start])
+        fingerprint, reports = job.fingerprint(), []
+        with occupied(folder) if host.leads else nullcontext():
+            for number in range(rounds):
+                workspace = Workspace(folder / UNFINISHED / f"round-{number + 1}", fingerprint)
+                guess = host.from_leader(partial(_guess_speakers, job, number, workspace, budget))
+                sure = Corpus.of(guess["paths"], guess["labels"])
+                trained, report = replace(job, corpus=sure).run(workspace, budget, _WRITING_SECONDS)
+                report.skipped |= guess["skipped"]
+                reports.append(report)
+                job, budget = replace(job, start=trained), Budget(each_round.minutes)
+
+            def publish() -> Report:
+                write_bundle(job.start, folder)
+                report = _joined(reports, folder)
+                report.write(folder)
+                return report
+
+            return host.from_leader(publish)
+
+
+def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget) -> dict[str, Any]:
+    if saved := workspace.load("speakers"):
+        return saved
+    settings, options = job.recipe.adaptation, job.options
+    embedder = load(job.start, precision=options.precision, device=str(job.host.device), jobs=job.host.jobs)
+    heard = find_anchors(job.corpus, embedder, _EMBEDDING_SHARE * budget.seconds, options.seed)
+    clusters = cluster_vectors(heard.vectors, jobs=job.host.jobs)
+    share = np.linspace(*settings.sure_share, settings.rounds)[number]
+    sure = surest(heard.vectors, clusters, share, settings.fewest_files)
+    speakers = len(set(clusters[sure]))
+    if speakers < 2:
+        raise InputError(
+            f"Adapting needs at least two voices with {settings.fewest_files} files each, and {speakers} could be "
+            "found. For so few voices, `samevoice train --recipe robust` needs no speakers."
+        )
+    log.info("Round %d: %d sure files of %d, by %d speakers.", number + 1, len(sure), len(clusters), speakers)
+    paths = [job.corpus.paths[row] for row in heard.rows[sure]]
+    guess = {"paths": paths, "labels": [str(cluster) for cluster in clusters[sure]], "skipped": heard.skipped}
+    workspace.save("speakers", guess)
+    return guess
+
+
+def surest(vectors: Floats, clusters: Ints, share: float, fewest_files: int) -> Ints:
+    """The rows that lie nearest to the rest of their cluster, compared with the nearest other cluster."""
+    rows = np.flatnonzero(np.bincount(clusters)[clusters] >= fewest_files)
+    if not len(rows):
+        return rows
+    vectors, clusters = unit(vectors - vectors.mean(axis=0))[rows], np.unique(clusters[rows], return_inverse=True)[1]
+    sums = group_sums(vectors, clusters)
+    leads = np.einsum("ij,ij->i", vectors, unit(sums[clusters] - vectors))
+    for block in np.array_split(np.arange(len(rows)), 1 + len(rows) // _BLOCK_ROWS):
+        cosines = vectors[block] @ unit(sums).T
+        cosines[np.arange(len(block)), clusters[block]] = -1
+        leads[block] -= cosines.max(axis=1)
+    kept = np.sort(np.argsort(-leads)[: math.ceil(share * len(rows))])
+    return rows[kept[np.bincount(clusters[kept])[clusters[kept]] >= fewest_files]]
+
+
+def _joined(reports: list[Report], folder: Path) -> Report:
+    """The rounds end to end, with the last one's files and speakers."""
+    history, steps = [], 0
+    for report in reports:
+        history += [msgspec.structs.replace(point, step=steps + point.step) for point in report.history]
+        steps += report.steps
+    return msgspec.structs.replace(
+        reports[-1],
+        output=str(folder),
+        steps=steps,
+        crops=sum(report.crops for report in reports),
+        minutes=sum(report.minutes for report in reports),
+        skipped={path: cause for report in reports for path, cause in report.skipped.items()},
+        history=history,
+    )

@@ -1,0 +1,127 @@
+"""A network together with everything that turns a batch into its loss."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from samevoice.augment import Corpus
+from samevoice.models.model import Model
+from samevoice.nets import build
+from samevoice.nets.front_end import front_end
+from samevoice.support.arrays import Floats
+from samevoice.support.errors import InputError
+from samevoice.training.anchoring import Anchor
+from samevoice.training.batches import Batch
+from samevoice.training.hardware import Hardware
+from samevoice.training.losses import AamSoftmax
+from samevoice.training.recipe import Masks, Recipe, Stage
+from samevoice.training.teaching import Lesson, Teachers, outputs
+from samevoice.training.tuning import Forward, replayed, tune
+
+
+class Learner(nn.Module):
+    def __init__(
+        self,
+        start: Model,
+        teachers: Sequence[Model],
+        corpus: Corpus,
+        anchors: Floats | None,
+        recipe: Recipe,
+        host: Hardware,
+    ) -> None:
+        super().__init__()
+        self.recipe, self.host = recipe, host
+        self.front_end = front_end(start.front_end)
+        self.network = tune(build(start.network.family, start.network.sizes, start.tensors))
+        self.anchor = None
+        if recipe.anchoring and anchors is not None:
+            self.anchor = Anchor(anchors, corpus.speakers, recipe.anchoring)
+        classes = len(corpus.names) * len(recipe.speeds)
+        self.speaker_loss = None
+        if corpus.labelled and recipe.speaker_loss.weight:
+            means = self.anchor.speaker_means if self.anchor else None
+            self.speaker_loss = AamSoftmax(classes, start.dimensions, recipe.speaker_loss, means)
+        self.lesson = None
+        if teachers:
+            faculty = tune(Teachers(teachers)).to(host.device)
+            self.lesson = Lesson(start, faculty, classes, recipe.speaker_loss.scale, recipe.teaching)
+            self._teachers: Forward = faculty.forward  # not a submodule, so no checkpoint carries it
+        if not (self.anchor or self.speaker_loss or self.lesson):
+            raise InputError(
+                "This recipe learns from speakers' labels, and the data has fewer than two speakers. Give a folder "
+                "per speaker or a CSV with speaker_id and filepath; `--recipe robust` and `samevoice adapt` need none."
+            )
+        self._frozen = [_named_parts(self.network, stage.frozen) for stage in recipe.stages]
+        self.to(host.device)
+
+    def enter(self, index: int) -> None:
+        """Freeze what this stage of the recipe freezes, and nothing else."""
+        stage: Stage = self.recipe.stages[index]
+        self.network.requires_grad_(True).train()
+        for part in self._frozen[index]:
+            part.requires_grad_(False).eval()
+        for layer in self.network.modules():
+            if stage.frozen_statistics and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.eval()
+        self._student = replayed(lambda features: outputs(self.network, features), self.network, self.host)
+
+    def forward(self, batch: Batch, margin: float, progress: float) -> dict[str, Tensor]:
+        """Each term of the loss, weighted."""
+        with self.host.autocast():
+            embedding, *blocks = self._student(_hidden(self.front_end(batch.samples)[0], self.recipe.masks))
+            if self.lesson:
+                taught, *taught_blocks = self._teachers(batch.samples)
+                block_error = self.lesson.block_error(blocks, taught_blocks) if self.lesson.to_blocks else None
+        vectors = normalize(embedding.float())
+        terms: dict[str, Tensor] = {}
+        cosines = None
+        if self.speaker_loss:
+            cosines = self.speaker_loss.cosines(vectors)
+            terms["speaker"] = self.recipe.speaker_loss.weight * self.speaker_loss(cosines, batch.classes, margin)
+        if self.anchor:
+            terms |= self.anchor(vectors, batch.files)
+        if self.lesson:
+            terms |= self.lesson(vectors, taught, block_error, cosines, batch.classes, progress)
+        return {name: values.mean() for name, values in terms.items()}
+
+    @torch.no_grad()
+    def embed(self, clips: Tensor) -> Floats:
+        """Unit vectors of clips of one length, as the finished model would give them."""
+        modes = {layer: layer.training for layer in self.network.modules()}
+        self.network.eval()
+        with self.host.autocast():
+            parts = [
+                self.network(self.front_end(part.to(self.host.device))[0]) for part in clips.split(self.recipe.batch)
+            ]
+        for layer, training in modes.items():
+            layer.training = training
+        return normalize(torch.cat(parts).float()).cpu().numpy()
+
+
+def _named_parts(network: nn.Module, patterns: Sequence[str]) -> list[nn.Module]:
+    parts = []
+    for pattern in patterns:
+        if not (found := [part for name, part in network.named_modules() if name and fnmatchcase(name, pattern)]):
+            names = ", ".join(name for name, _ in network.named_children())
+            raise InputError(f"The recipe freezes {pattern}, but this network has no such part. It has: {names}.")
+        parts += found
+    return parts
+
+
+def _hidden(features: Tensor, masks: Masks) -> Tensor:
+    """[batch, frames, bins] with a random stretch of each axis set to the clip's mean. A waveform is left alone."""
+    if features.ndim < 3 or not (masks.frames or masks.bins):
+        return features
+    batch, frames, bins = features.shape
+
+    def stretch(size: int, widest: int) -> Tensor:
+        widths, places = torch.rand(2, batch, 1, device=features.device)
+        starts = places * (size - widths * widest)
+        ticks = torch.arange(size, device=features.device)
+        return (ticks >= starts) & (ticks < starts + widths * widest)
+
+    hidden = stretch(frames, masks.frames).unsqueeze(2) | stretch(bins, masks.bins).unsqueeze(1)
+    return torch.where(hidden, features.mean(1, keepdim=True), features)

@@ -1,0 +1,40 @@
+"""What makes a step quicker without changing what it computes."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from samevoice.training.hardware import Hardware
+
+Forward = Callable[[Tensor], list[Tensor]]
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def tune(network: Network) -> Network:
+    """Convolutions are quickest with the channels of one place side by side in memory."""
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def replayed(forward: Forward, network: nn.Module, host: Hardware) -> Forward:
+    """On one GPU, record the first call as a CUDA graph: a small network takes longer to launch than to run."""
+    if host.device.type != "cuda" or host.processes > 1 or hasattr(network, "wavlm"):
+        return forward
+    recorded = _Recordable(forward, network)
+
+    def replay(features: Tensor) -> list[Tensor]:
+        if "forward" not in vars(recorded):
+            torch.cuda.make_graphed_callables(recorded, (features.clone(),), allow_unused_input=True)
+        return list(recorded(features))
+
+    return replay
+
+
+class _Recordable(nn.Module):
+    def __init__(self, forward: Forward, network: nn.Module) -> None:
+        super().__init__()
+        self._forward, self.network = forward, network
+
+    def forward(self, features: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self._forward(features))
