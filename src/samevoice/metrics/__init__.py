@@ -1,0 +1,1 @@
+"""Scores of a result against the truth: arrays in, numbers out."""

@@ -1,0 +1,7 @@
+"""Vectors to neighbours and clusters, without labels: arrays in, arrays out."""
+
+from samevoice.ranking.clustering import cluster_vectors
+from samevoice.ranking.graph import Graph
+from samevoice.ranking.recipes import AUTO, CLASSIC, COSINE, RECIPES, Recipe, rank
+
+__all__ = ["AUTO", "CLASSIC", "COSINE", "RECIPES", "Graph", "Recipe", "cluster_vectors", "rank"]

@@ -1,0 +1,136 @@
+"""Self-adaptation: guess the speakers, learn from the guess what noise and channel do, remove that, guess again."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from samevoice.metrics.clusters import group_sizes
+from samevoice.ranking.graph import Graph, Sparse, adjacency, group_sums, with_self
+from samevoice.ranking.mixture import Mixture
+from samevoice.ranking.search import Searcher
+from samevoice.ranking.whitening import centre_of, whitener
+from samevoice.support.arrays import Floats, Ints, unit
+
+CENTRE_PRIOR = 30
+_LINKS = 20
+_COPY_COSINE = 0.97
+_CHANNEL_POOL = 2048
+_CHANNEL_NEIGHBOURS = 50
+_SWEEPS_A_ROUND = 4
+_RIDGE_PER_DIMENSION = 3
+_CHANCE_AGREEMENT, _FULL_AGREEMENT = 0.4, 0.7
+
+
+@dataclass(frozen=True)
+class Settings:
+    chains: int
+    rounds: int
+    sharpness: float
+    ridge: float
+    channel: float
+
+
+@dataclass(frozen=True, eq=False)
+class Voices:
+    """What a collection says about its own speakers."""
+
+    guesses: Ints
+    """Clips by chains: each chain's likeliest speaker."""
+    memberships: Sparse
+    """The dot product of two rows is the chance that the two clips share a speaker."""
+    clips_each: float
+    """How many clips the median clip's speaker has."""
+    trust: float
+    """From 0 to 1: how far independent chains agree beyond what channels alone bring about."""
+
+
+def adapt(centred: Floats, settings: Settings, searcher: Searcher) -> tuple[Floats, Voices]:
+    """Unit vectors with the collection's own noise and channels taken out, and its speakers."""
+    start = _whitened(centred, centred, len(centred), settings.ridge)
+    graph = searcher.nearest(start, _LINKS)
+    originals, source = _originals(graph)
+    if len(originals) < len(centred):
+        # Copies would pass for speakers who never vary. They are left out, and then follow their originals.
+        vectors, voices = adapt(centred[originals], settings, searcher)
+        vectors = unit(vectors[source] + start - start[originals][source])
+        return vectors, Voices(voices.guesses[source], voices.memberships[source], voices.clips_each, voices.trust)
+
+    links = adjacency(with_self(graph.neighbours))
+    alike = searcher.nearest_in_sample(
+        unit(centred), 2 * _CHANNEL_NEIGHBOURS, _CHANNEL_POOL, lambda found: found.neighbours.astype(np.int32)
+    )
+    chain = partial(_chain, centred, start, links, np.concatenate(alike), settings)
+    total, chances = np.zeros_like(start), []
+    for vectors, chain_chances in searcher.map(chain, range(settings.chains), "Adapting"):
+        total += vectors
+        chances.append(chain_chances)
+    voices = _voices(chances)
+    doubt = 0.7 * (1 - voices.trust)
+    return unit((1 - doubt) * unit(total) + doubt * start), voices
+
+
+def _chain(
+    centred: Floats, vectors: Floats, links: Sparse, alike: NDArray[np.int32], settings: Settings, seed: int
+) -> tuple[Floats, Sparse]:
+    mixture = Mixture(links, settings.sharpness, seed)
+    for _ in range(settings.rounds):
+        for _ in range(_SWEEPS_A_ROUND):
+            mixture.sweep(vectors)
+        vectors = _compensated(centred, mixture.speakers, alike, settings)
+    sweeps = [mixture.sweep(vectors) for _ in range(2 * settings.rounds)]
+    for chances in sweeps:
+        chances.resize(sweeps[-1].shape)
+    return vectors, sum(sweeps) / len(sweeps)
+
+
+def _compensated(centred: Floats, speakers: Ints, alike: NDArray[np.int32], settings: Settings) -> Floats:
+    """Take out what shifts similar clips of other speakers, and whiten by what still varies within speakers."""
+    others = speakers.astype(np.int32)[alike] != speakers[:, None]
+    others &= others.cumsum(axis=1, dtype=np.int16) <= _CHANNEL_NEIGHBOURS
+    cleaned = adjacency(alike, others) @ _residuals(centred, speakers)
+    cleaned *= -settings.channel / _CHANNEL_NEIGHBOURS
+    cleaned += centred
+    vectors = _whitened(cleaned, _residuals(cleaned, speakers), len(speakers) - speakers.max() - 1, settings.ridge)
+    vectors -= centre_of(vectors, CENTRE_PRIOR)
+    return unit(vectors)
+
+
+def _residuals(vectors: Floats, speakers: Ints) -> Floats:
+    means = (group_sums(vectors, speakers) / np.bincount(speakers).astype(np.float32)[:, None])[speakers]
+    return np.subtract(vectors, means, out=means)
+
+
+def _whitened(vectors: Floats, deviations: Floats, samples: int, ridge: float) -> Floats:
+    """The fewer samples there are for each dimension, the less their covariance is believed."""
+    ridge += _RIDGE_PER_DIMENSION * vectors.shape[1] / max(samples, 1)
+    return unit(vectors @ whitener(deviations, ridge=ridge))
+
+
+def _originals(graph: Graph) -> tuple[Ints, Ints]:
+    """The first row of each set of near copies, and for every row the place of its set."""
+    _, sets = connected_components(adjacency(graph.neighbours, graph.scores > _COPY_COSINE), directed=False)
+    _, originals, source = np.unique(sets, return_index=True, return_inverse=True)
+    return originals, source
+
+
+def _voices(chances: list[Sparse]) -> Voices:
+    clips = chances[0].shape[0]
+    alone = -1 - np.arange(clips)
+    likeliest = [np.where(each.sum(axis=1) > 0.5, each.argmax(axis=1), alone) for each in chances]
+    guesses = np.column_stack([np.unique(guess, return_inverse=True)[1] for guess in likeliest])
+    memberships = sparse.hstack(chances, format="csr") / len(chances) ** 0.5
+    clips_each = float(np.median(memberships @ memberships.sum(axis=0)))
+    agreement = np.mean([_agreement(*pair) for pair in zip(guesses.T, np.roll(guesses.T, 1, axis=0), strict=True)])
+    trust = np.interp(agreement, [_CHANCE_AGREEMENT, _FULL_AGREEMENT], [0, 1])
+    return Voices(guesses, memberships, clips_each, float(trust))
+
+
+def _agreement(first: Ints, second: Ints) -> float:
+    """The share of a clip's companions in one guess that are its companions in the other."""
+    companions = group_sizes(first) - 1
+    kept = group_sizes(first * len(first) + second) - 1
+    return float(np.mean(kept / np.maximum(companions, 1)))

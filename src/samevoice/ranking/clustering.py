@@ -1,0 +1,80 @@
+"""Clips to speakers, without knowing how many there are."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from samevoice.ranking.graph import Sparse, group_sums
+from samevoice.ranking.mixture import cohesion
+from samevoice.ranking.recipes import ADAPTATION, AUTO, apply
+from samevoice.ranking.search import Searcher
+from samevoice.support.arrays import Floats, Ints, unit
+
+Partners = Callable[[Floats | Sparse], tuple[Ints, Floats]]
+"""From the mean rows of groups: each group's closest other group, and their similarity."""
+
+_LIKELY = 0.5
+_SESSION_SHARE = 0.5
+_LEAST_SESSION_COSINE = 0.24
+_SAME_VOICE_COSINE = 0.75
+_FEW_CLUSTERS = 30
+
+
+def cluster_vectors(vectors: Floats, *, jobs: int | None = None) -> Ints:
+    """A speaker for each unit vector, numbered from 0 by falling size; -1 for a row that is not finite."""
+    usable = np.isfinite(vectors).all(axis=1)
+    labels = np.where(usable, 0, -1)
+    if usable.sum() > 1:
+        groups = _cluster(vectors if usable.all() else vectors[usable], jobs)
+        _, first_rows, sizes = np.unique(groups, return_index=True, return_counts=True)
+        labels[usable] = np.argsort(np.lexsort([first_rows, -sizes]))[groups]
+    return labels
+
+
+def _cluster(vectors: Floats, jobs: int | None) -> Ints:
+    space = apply(ADAPTATION, AUTO.start(vectors, jobs))
+    assert space.voices
+    searcher = space.searcher
+    unanimous = np.unique(space.voices.guesses, axis=0, return_inverse=True)[1]
+    groups = _merged(unanimous, space.voices.memberships, _likeliest, _LIKELY)
+
+    # The mixture keeps a speaker's sessions apart when each is very uniform.
+    sums = group_sums(space.vectors, groups)
+    if (within := cohesion(np.einsum("ij,ij->i", sums, sums), np.bincount(groups))) > 0:
+        threshold = max(_SESSION_SHARE * within, _LEAST_SESSION_COSINE)
+        groups = _merged(groups, space.vectors, lambda means: _nearest(means, searcher), threshold)
+
+    # Centring takes away the voice that fills a collection, and only the vectors as they came still show it.
+    # Where many clusters all look alike, the vectors share an offset and their cosines say nothing.
+    centres = unit(group_sums(vectors, groups))
+    if len(centres) <= _FEW_CLUSTERS or np.square(centres.mean(axis=0)).sum() < _SAME_VOICE_COSINE / 2:
+        groups = _merged(groups, vectors, lambda means: _nearest(unit(means), searcher), _SAME_VOICE_COSINE)
+    return groups
+
+
+def _merged(groups: Ints, rows: Floats | Sparse, partners: Partners, threshold: float) -> Ints:
+    """Agglomerate in rounds: two groups that are each other's closest merge if they reach the threshold."""
+    still_open = np.arange(groups.max() + 1)
+    while len(still_open) > 1:
+        shares = sparse.diags_array(1 / np.bincount(groups).astype(np.float32))
+        partner, similarity = partners((shares @ group_sums(rows, groups))[still_open])
+        places, close = np.arange(len(partner)), similarity >= threshold
+        joining = close & (partner[partner] == places) & (partner < places)
+        joining[similarity.argmax()] |= close.any() and not joining.any()  # ties may leave no mutual pair
+        targets = np.arange(groups.max() + 1)
+        targets[still_open[joining]] = still_open[partner[joining]]
+        targets = np.unique(targets, return_inverse=True)[1]
+        groups, still_open = targets[groups], np.unique(targets[still_open[close]])
+    return groups
+
+
+def _likeliest(means: Sparse) -> tuple[Ints, Floats]:
+    chances = means @ means.T
+    chances = (chances - sparse.diags_array(chances.diagonal())).tocsr()
+    return chances.argmax(axis=1), chances.max(axis=1).toarray()
+
+
+def _nearest(means: Floats, searcher: Searcher) -> tuple[Ints, Floats]:
+    graph = searcher.nearest(means, 1)
+    return graph.neighbours[:, 0], graph.scores[:, 0]
