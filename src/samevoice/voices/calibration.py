@@ -1,0 +1,156 @@
+"""What one model's vectors say about identity: the data, the scores that follow from it, and where it is kept."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+
+from samevoice.embedding import Embedder
+from samevoice.support.arrays import Floats, Ints, unit
+from samevoice.support.errors import ModelError
+from samevoice.support.storage import replacing
+from samevoice.voices.speech import clarity, speech_seconds
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).with_name("calibrations")
+RELIABILITY_RANGE = (0.1, 0.95)
+_SPEECH_SECONDS_RANGE = (0.2, 8.0)
+
+Surface = tuple[float, float, float, float]
+"""A function of two clips' reliabilities: the weights of `pair_terms`."""
+
+
+class Voiceprints(NamedTuple):
+    """A row for each clip, or for each group of clips of one person."""
+
+    vectors: Floats
+    """The model's own unit vectors."""
+    directions: Floats
+    """Unit vectors in which noise, rooms and channels count for less."""
+    reliabilities: Floats
+    """The expected cosine between a direction and its speaker's true one."""
+
+    def take(self, rows: Ints | list[int] | slice) -> "Voiceprints":
+        return Voiceprints(*(column[rows] for column in self))
+
+
+class Projection(msgspec.Struct, frozen=True, dict=True):
+    """From a clip's vector and measures to its direction and reliability."""
+
+    centre: list[float]
+    whitening: bytes  # a square matrix of little-endian float16
+    reliability: list[float]  # the weights of `clip_terms`
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        return np.frombuffer(self.whitening, "<f2").astype(np.float32).reshape(len(self.centre), -1)
+
+    def directions(self, vectors: Floats) -> Floats:
+        return unit((vectors - np.array(self.centre, np.float32)) @ self._matrix)
+
+    def reliabilities(self, vectors: Floats, measures: Floats) -> Floats:
+        return np.clip(clip_terms(vectors, measures) @ np.array(self.reliability, np.float32), *RELIABILITY_RANGE)
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    format_version: int
+
+
+class Calibration(_Versioned, frozen=True):
+    """A similarity is the cosine of two directions. What it means depends on how reliable they are."""
+
+    model_identity: str
+    projection: Projection
+    score_offset: Surface
+    score_slope: Surface
+    stranger_mean: Surface
+    stranger_spread: Surface
+    stranger_tail: Annotated[list[tuple[float, float]], msgspec.Meta(min_length=2)]
+    """Falling false-accept rates, each with how many spreads above their mean that share of strangers' pairs lies."""
+
+    def scores(self, similarities: Floats, a: Floats, b: Floats) -> Floats:
+        """Log-likelihood ratios for clips of reliabilities `a` and `b`."""
+        slope = np.maximum(on_surface(self.score_slope, a, b), 1)
+        return np.asarray(on_surface(self.score_offset, a, b) + slope * similarities, np.float32)
+
+    def thresholds(self, a: Floats, b: Floats, false_accept: float) -> Floats:
+        """The scores that this share of strangers reach with clips of reliabilities `a` and `b`."""
+        rates, spreads = np.array(self.stranger_tail).T
+        rarity, asked = -np.log(rates), -np.log(false_accept)
+        # Past the rarest rate measured the tail is taken to be exponential, which is heavier than a normal one.
+        beyond = max(0, asked - rarity[-1]) * (spreads[-1] - spreads[-2]) / (rarity[-1] - rarity[-2])
+        distance = float(np.interp(asked, rarity, spreads) + beyond)
+        spread = np.maximum(on_surface(self.stranger_spread, a, b), 1e-3)
+        return self.scores(np.asarray(on_surface(self.stranger_mean, a, b) + distance * spread, np.float32), a, b)
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_bytes(msgspec.json.encode(self) + b"\n")
+
+
+def clip_terms(vectors: Floats, measures: Floats) -> Floats:
+    """What predicts reliability. The vector is there because degraded clips resemble each other."""
+    amount, clear = np.log(np.clip(speech_seconds(measures), *_SPEECH_SECONDS_RANGE)), 4 * clarity(measures)
+    return np.column_stack([np.ones_like(amount), amount, clear, amount**2, clear**2, amount * clear, vectors])
+
+
+def pair_terms(a: Floats, b: Floats) -> list[Floats]:
+    """Symmetric, so that the order of two recordings never matters."""
+    product = a * b
+    return [np.ones_like(product), a + b, product, a * a + b * b]
+
+
+def on_surface(surface: Surface, a: Floats, b: Floats) -> Floats:
+    return np.asarray(sum(weight * term for weight, term in zip(surface, pair_terms(a, b), strict=True)))
+
+
+def voiceprints(
+    vectors: Floats,
+    measures: Floats,
+    calibration: Calibration | None,
+    pool: Callable[[Floats], Floats] = lambda rows: rows,
+) -> Voiceprints:
+    """One for each clip, or for each group whose rows `pool` adds up. Reliable clips count for more in a group."""
+    means = unit(pool(vectors))
+    if calibration is None:
+        return Voiceprints(means, means, np.ones(len(means), np.float32))
+    reliabilities = calibration.projection.reliabilities(vectors, measures)
+    weights = reliabilities / (1 - reliabilities**2)
+    sums = pool(calibration.projection.directions(vectors) * weights[:, None])
+    # Clips that share their noise make a long sum without being any more reliable.
+    pooled = pool(weights * reliabilities) / np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
+    return Voiceprints(means, unit(sums), np.clip(pooled, *RELIABILITY_RANGE))
+
+
+def group_sums(rows: Floats, groups: Ints) -> Floats:
+    """The sum of the rows of each group, where groups are numbered from 0."""
+    sums = np.zeros((groups.max() + 1, *rows.shape[1:]), np.float32)
+    np.add.at(sums, groups, rows)
+    return sums
+
+
+def file_name(embedder: Embedder) -> str:
+    """An ensemble's calibration lies in its first member's folder, beside that member's own."""
+    return "calibration.json" if len(embedder.models) == 1 else f"calibration-{embedder.identity[:12]}.json"
+
+
+def find_calibration(embedder: Embedder) -> Calibration | None:
+    """The one in the model's folder, or else the package's, provided that it was fitted for these very weights."""
+    own = [model.folder / file_name(embedder) for model in embedder.models[:1] if model.folder]
+    for path in [*own, *SHIPPED.glob("*.json")]:
+        if path.is_file() and (calibration := _read(path)).model_identity == embedder.identity:
+            return calibration
+    return None
+
+
+def _read(path: Path) -> Calibration:
+    text = path.read_bytes()
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).format_version) > FORMAT_VERSION:
+            raise ModelError(f"{path} has format {version}, from a newer samevoice: upgrade to open it.")
+        return msgspec.json.decode(text, type=Calibration)
+    except msgspec.DecodeError as error:
+        raise ModelError(f"{path} is damaged ({error}): run `samevoice calibrate` again.") from error

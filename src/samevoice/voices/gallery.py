@@ -1,0 +1,55 @@
+"""A library's voiceprints in memory, one for each name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from samevoice.support.arrays import Floats, Ints
+from samevoice.voices.calibration import Calibration, Voiceprints, group_sums, voiceprints
+from samevoice.voices.store import Clips, Revision, Store
+
+_SCORES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """Never changed once made, so threads may search it while another brings it up to date."""
+
+    revision: Revision
+    names: list[str]
+    prints: Voiceprints
+    calibration: Calibration | None
+
+    def best(self, queries: Voiceprints) -> Ints:
+        """For each query, the row of the likeliest name."""
+        step = max(1, _SCORES_AT_ONCE // len(self.names))
+        blocks = (queries.take(slice(start, start + step)) for start in range(0, len(queries.vectors), step))
+        return np.concatenate([self._scores(block).argmax(axis=1) for block in blocks])
+
+    def _scores(self, queries: Voiceprints) -> Floats:
+        similarities = queries.directions @ self.prints.directions.T
+        if self.calibration is None:
+            return similarities
+        return self.calibration.scores(similarities, queries.reliabilities[:, None], self.prints.reliabilities)
+
+
+def current(store: Store, calibration: Calibration | None, known: Gallery | None) -> Gallery | None:
+    """The gallery as the file is now, reading only the names that changed since `known`. None if it is empty."""
+    revision = store.revision()
+    if known and known.revision == revision:
+        return known
+    if not revision.last_id:
+        return None
+    if not known or known.revision.epoch != revision.epoch or known.revision.last_id > revision.last_id:
+        return Gallery(revision, *_by_name(store.clips_changed_since(0), calibration), calibration)
+    names, prints = _by_name(store.clips_changed_since(known.revision.last_id), calibration)
+    changed = set(names)
+    kept = [row for row, name in enumerate(known.names) if name not in changed]
+    joined = Voiceprints(*map(np.concatenate, zip(known.prints.take(kept), prints, strict=True)))
+    return Gallery(revision, [known.names[row] for row in kept] + names, joined, calibration)
+
+
+def _by_name(clips: Clips, calibration: Calibration | None) -> tuple[list[str], Voiceprints]:
+    rows: dict[str, int] = {}
+    groups = np.array([rows.setdefault(name, len(rows)) for name in clips.names])
+    return list(rows), voiceprints(clips.vectors, clips.measures, calibration, lambda each: group_sums(each, groups))

@@ -1,0 +1,99 @@
+"""Are two recordings of one person? For one pair, or for a list of trials."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from samevoice.audio.inputs import Recording, expand, files_read, locate, read_scp
+from samevoice.audio.samples import Audio
+from samevoice.embedding import EmbedderChoice, as_embedder
+from samevoice.support.errors import AudioError, UsageError
+from samevoice.support.storage import PathLike, check_output
+from samevoice.voices.calibration import find_calibration, voiceprints
+from samevoice.voices.scoring import DEFAULT_FALSE_ACCEPT, Rule, Verdict, verdicts, warn_if_undecided
+from samevoice.voices.speech import embed_speech
+from samevoice.voices.trial_lists import ScoredTrial, read_trials, write_scores
+
+_TRIALS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class TrialScores:
+    trials: list[ScoredTrial]
+    """In the list's order. For a model without a calibration the score is the cosine."""
+    skipped: dict[str, str]
+    """The cause, by name, for each recording that could not be used."""
+
+
+def verify(
+    a: Audio,
+    b: Audio,
+    model: EmbedderChoice = None,
+    *,
+    false_accept: float = DEFAULT_FALSE_ACCEPT,
+    threshold: float | None = None,
+) -> Verdict:
+    """Raises AudioError if either recording is unusable or holds no speech. Nothing is cached."""
+    rule = Rule(false_accept, threshold)
+    recordings = [_one_recording(a, "the first recording"), _one_recording(b, "the second recording")]
+    embedder = as_embedder(model)
+    heard, measures = embed_speech(embedder, recordings, cache=False)
+    if heard.problems:
+        raise AudioError("; ".join(f"{name}: {cause}" for name, cause in heard.skipped.items()) + ".")
+    calibration = find_calibration(embedder)
+    warn_if_undecided(embedder, calibration, rule)
+    prints = voiceprints(heard.vectors, measures, calibration)
+    return verdicts(prints.take([0]), prints.take([1]), calibration, rule)[0]
+
+
+def verify_trials(
+    trials: PathLike,
+    model: EmbedderChoice = None,
+    *,
+    output: PathLike | None = None,
+    root: PathLike | None = None,
+    scp: PathLike | None = None,
+    false_accept: float = DEFAULT_FALSE_ACCEPT,
+    threshold: float | None = None,
+    cache: bool = True,
+) -> TrialScores:
+    """Score a trial list, embedding each file once. Names are looked up in `scp`, or in a wav.scp beside the list."""
+    rule = Rule(false_accept, threshold)
+    pairs = read_trials(trials)
+    rows: dict[str, int] = {}
+    sides = np.array([[rows.setdefault(name, len(rows)) for name in (pair.a, pair.b)] for pair in pairs])
+    if scp is None and (beside := Path(trials).with_name("wav.scp")).is_file():
+        scp = beside
+    listed = {name: locate(path, root or Path(scp).parent) for name, path in read_scp(scp)} if scp else {}
+    recordings = [Recording(name, listed.get(name) or locate(name, root or Path(trials).parent)) for name in rows]
+    if output:
+        check_output(output, files_read([trials, scp or trials], recordings))
+    embedder = as_embedder(model)
+    calibration = find_calibration(embedder)
+    warn_if_undecided(embedder, calibration, rule)
+    heard, measures = embed_speech(embedder, recordings, cache=cache)
+    if not heard.usable.any():
+        raise AudioError(
+            f"No recording of {trials} can be used; {recordings[0].audio!s}: {heard.problems[0]}. "
+            "Give --root if its paths start in another folder, or --scp if it names utterances."
+        )
+    prints = voiceprints(heard.vectors, measures, calibration)
+    scored = [ScoredTrial(pair.a, pair.b, np.nan, False) for pair in pairs]
+    usable = np.flatnonzero(heard.usable[sides].all(axis=1))
+    for start in range(0, len(usable), _TRIALS_AT_ONCE):
+        places = usable[start : start + _TRIALS_AT_ONCE]
+        answers = verdicts(prints.take(sides[places, 0]), prints.take(sides[places, 1]), calibration, rule)
+        for place, answer in zip(places.tolist(), answers, strict=True):
+            score = answer.cosine if answer.score is None else answer.score
+            scored[place] = ScoredTrial(pairs[place].a, pairs[place].b, score, answer.same)
+    if output:
+        write_scores(output, scored)
+    return TrialScores(scored, heard.skipped)
+
+
+def _one_recording(audio: Audio, unnamed: str) -> Recording:
+    recording, *others = expand(audio)
+    if others:
+        raise UsageError(f"{audio!s} names several recordings, and verify compares one with one. Try `enroll`.")
+    return Recording(unnamed, recording.audio) if isinstance(recording.audio, bytes | tuple) else recording
