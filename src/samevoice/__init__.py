@@ -22,12 +22,15 @@ _HOMES = {
     "tune": "retrieval",
     "Library": "voices",
     "verify": "voices",
+    "Archive": "diarization",
     "diarize": "diarization",
     "search": "diarization",
     "adapt": "training",
     "distill": "training",
     "train": "training",
     "calibrate": "voices",
+    "verify_trials": "voices",
+    "evaluate_verification": "voices",
 }
 
 if not TYPE_CHECKING:

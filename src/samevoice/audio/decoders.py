@@ -46,14 +46,25 @@ def decode(file: BinaryIO) -> Iterator[Block]:
             yield frames[repeated:], rate
 
 
-def _decode_with_ffmpeg(file: BinaryIO) -> Iterator[Block]:
+def header_seconds(file: BinaryIO) -> float | None:
+    """The duration that the file states, which may be wrong."""
+    with _open_container(file) as container:
+        return container.duration / 1e6 if container.duration else None
+
+
+def _open_container(file: BinaryIO) -> "av.container.InputContainer":
     import av
 
     try:
-        container = av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
+        return av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
         raise AudioError("not audio or video in a known format") from error
-    with container:
+
+
+def _decode_with_ffmpeg(file: BinaryIO) -> Iterator[Block]:
+    import av
+
+    with _open_container(file) as container:
         if not container.streams.audio:
             raise AudioError("the file has no sound track")
         # Joined recordings can change rate or layout midway.

@@ -12,7 +12,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from samevoice.audio.decoders import BLOCK_VALUES, Block, decode
+from samevoice.audio.decoders import BLOCK_VALUES, Block, decode, header_seconds
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.storage import PathLike
@@ -39,6 +39,17 @@ def read_blocks(audio: Audio) -> Iterator[Floats]:
     else:
         with opened(audio) as file:
             yield from _standardise(decode(file))
+
+
+def stated_seconds(audio: PathLike | bytes | tuple[NDArray[Any], int]) -> float | None:
+    """The duration without decoding, for a progress bar: it may be wrong, and is None if unknown or unreadable."""
+    if isinstance(audio, tuple):
+        return max(np.shape(audio[0]), default=0) / max(audio[1], 1)
+    try:
+        with opened(audio) as file:
+            return header_seconds(file)
+    except AudioError:
+        return None
 
 
 @contextmanager

@@ -1,10 +1,9 @@
 """A loaded model, and a collection's way through it: cache, workers, progress."""
 
 import hashlib
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from samevoice.audio.inputs import Inputs, Recording, expand
 from samevoice.audio.samples import Audio
 from samevoice.embedding.cache import VectorCache
 from samevoice.embedding.results import Embeddings
-from samevoice.embedding.worker import Clip, Meter, Request, Settings, Worker
+from samevoice.embedding.worker import Clip, EmbedBatch, Meter, Request, Settings, Worker
 from samevoice.models.resolve import ModelChoice, resolve
 from samevoice.runtime import Precision
 from samevoice.support.arrays import Floats
@@ -23,7 +22,6 @@ from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
 
 Item = TypeVar("Item")
-EmbedBatch = Callable[[Sequence[Audio]], list[Clip | str]]
 
 _FILES_AHEAD = 64  # so that one long file does not leave the other threads idle
 
@@ -76,7 +74,7 @@ class Embedder:
 
     def embed_samples(self, clips: Sequence[Floats]) -> Floats:
         """Unit vectors of 16 kHz clips of at least 0.25 s, each taken whole, unchecked and uncached."""
-        batches = _batches(clips, self._worker.batch)
+        batches = _batches(clips, self._worker.batch, self.jobs)
         if len(batches) == 1:
             return self._worker.embed_samples(clips)
         with single_threaded_blas():
@@ -86,29 +84,22 @@ class Embedder:
     def _outcomes(self, audio: list[Audio], request: Request, cache: bool, stack: ExitStack) -> Iterable[Clip | str]:
         advance = stack.enter_context(progress("Embedding", len(audio)))
         stack.enter_context(single_threaded_blas())
-        stopped = threading.Event()
-        stack.callback(stopped.set)
-
-        def on_window() -> None:
-            advance(0)
-            if stopped.is_set():
-                raise CancelledError
 
         def locally(batch: Sequence[Audio]) -> list[Clip | str]:
-            return self._worker.embed_audio(batch, request, on_window)
+            return self._worker.embed_audio(batch, request, on_window=lambda: advance(0))
 
         embed_batch: EmbedBatch = locally
         size, threads = self._worker.batch, self.jobs
         if self._ray:
-            from samevoice.embedding.cluster import RayWorkers
+            from samevoice.embedding.remote import RayWorkers
 
             remote = stack.enter_context(closing(RayWorkers(self._ray, self.settings, request)))
-            embed_batch, size, threads = remote.embed_audio, max(size, remote.batch), remote.capacity
+            embed_batch, size, threads = partial(remote.embed_audio, locally), max(size, remote.batch), remote.capacity
         if cache:
             recipe = f"{self.identity} {[engine.recipe for engine in self._worker.engines]} {request.crops}"
             store = stack.enter_context(closing(VectorCache(f"{recipe} {request.meter and request.meter.name}")))
             embed_batch = _through(store, embed_batch)
-        for outcomes in ordered_map(embed_batch, _batches(audio, size), threads, _FILES_AHEAD):
+        for outcomes in ordered_map(embed_batch, _batches(audio, size, threads), threads, _FILES_AHEAD):
             advance(len(outcomes))
             yield from outcomes
 
@@ -160,8 +151,14 @@ def _identity(settings: Settings) -> str:
     return hashlib.sha256(" ".join(members).encode()).hexdigest()[:32]
 
 
-def _batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+def _batches(items: Sequence[Item], size: int, threads: int) -> list[Sequence[Item]]:
+    """Batches that shrink towards the end, so that the threads finish together."""
+    batches, start = [], 0
+    while start < len(items):
+        share = (len(items) - start) // (2 * threads)
+        batches.append(items[start : start + min(size, max(share, size // 4, 1))])
+        start += len(batches[-1])
+    return batches
 
 
 def _through(cache: VectorCache, embed_batch: EmbedBatch) -> EmbedBatch:

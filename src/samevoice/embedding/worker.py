@@ -16,6 +16,8 @@ from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import ordered_map
 
+_WINDOWS_PER_BATCH = 16
+
 
 class Meter(Protocol):
     """Measures audio while it is decoded for embedding. A long file's windows' measures are added up."""
@@ -33,6 +35,10 @@ class Clip(NamedTuple):
     seconds: float
     several_voices: bool
     measures: Floats
+
+
+EmbedBatch = Callable[[Sequence[Audio]], list[Clip | str]]
+"""Gives a clip for each recording, or the cause that makes it unusable."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class Worker:
     def embed_audio(
         self, recordings: Sequence[Audio], request: Request, on_window: Callable[[], None] = lambda: None
     ) -> list[Clip | str]:
-        """A clip for each recording, or the cause that makes it unusable. `on_window` may raise to stop a long one."""
+        """An EmbedBatch. `on_window` may raise to stop a long one."""
         outcomes: dict[int, Clip | str] = {}
         short: dict[int, Floats] = {}
         for index, audio in enumerate(recordings):
@@ -112,7 +118,7 @@ class Worker:
             return list(zip(vectors, map(audible_seconds, batch), map(request.measure, batch), strict=True))
 
         heard = audible()
-        batches = iter(lambda: list(islice(heard, self.batch)), [])
+        batches = iter(lambda: list(islice(heard, min(self.batch, _WINDOWS_PER_BATCH))), [])
         results = list(chain.from_iterable(ordered_map(embed, batches, self._jobs)))
         if not results:
             raise AudioError("silent")

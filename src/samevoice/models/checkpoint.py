@@ -7,7 +7,6 @@ import pickle
 import pickletools
 import struct
 import zipfile
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ from samevoice.support.errors import ModelError
 
 MAX_PICKLE_BYTES = 16 << 20
 MAX_PICKLE_STEPS = 1_000_000
+MAX_TUPLE_ITEMS = 2_000
 
 _STORAGES = {
     "DoubleStorage": "<f8",
@@ -57,7 +57,7 @@ class _Note:
         pass
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class _Tensor:
     storage: tuple[str, str]  # its key and its kind
     offset: int
@@ -74,7 +74,7 @@ class _Unpickler(pickle.Unpickler):
         # Callables are made afresh, since a pickle can set attributes on whatever it is handed.
         dotted = f"{module}.{name}"
         if dotted == "collections.OrderedDict":
-            return OrderedDict
+            return type("Mapping", (_Note, dict), {})
         if dotted == "torch._utils._rebuild_tensor_v2":
             return lambda storage, offset, shape, strides, *_: _Tensor(storage, offset, shape, strides)
         if dotted == "torch._utils._rebuild_parameter":
@@ -113,11 +113,34 @@ def read_checkpoint(path: Path, sections: tuple[str, ...] = ()) -> dict[str, NDA
 def _unpickle(stream: io.BytesIO, storage_kinds: dict[str, str]) -> Any:
     """The stream's next pickle, after a dry run that stops absurd lengths before anything is allocated."""
     start = stream.tell()
-    for step, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
-        if step > MAX_PICKLE_STEPS or (opcode.name.endswith("PUT") and not 0 <= int(argument or 0) <= step):
-            raise ValueError("its structure is absurdly large")
+    _dry_run(stream)
     stream.seek(start)
     return _Unpickler(stream, storage_kinds).load()
+
+
+def _dry_run(stream: io.BytesIO) -> None:
+    """Follow the pickle's stack, keeping only each item's size: hashing a deeply nested tuple hangs or crashes."""
+    sizes: list[int] = []  # 0 is a mark
+    memo: dict[object, int] = {}
+    for step, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
+        if opcode.name.endswith(("PUT", "MEMOIZE")):
+            memo[len(memo) if argument is None else argument] = sizes[-1]
+            absurd = int(argument or 0) > step
+        elif opcode.name.endswith("GET") or opcode.name == "DUP":
+            sizes.append(sizes[-1] if argument is None else memo[argument])
+            absurd = False
+        else:
+            taken, operands = 0, opcode.stack_before
+            if pickletools.markobject in operands:
+                while size := sizes.pop():
+                    taken += size
+                operands = operands[: operands.index(pickletools.markobject)]
+            taken += sum(sizes.pop() for _ in operands)
+            size = 1 + taken if "TUPLE" in opcode.name else int(opcode.name != "MARK")
+            sizes += [size] * len(opcode.stack_after)
+            absurd = size > MAX_TUPLE_ITEMS
+        if absurd or step > MAX_PICKLE_STEPS:
+            raise ValueError("its structure is absurdly large")
 
 
 def _open_archive(path: Path, content: mmap.mmap) -> tuple[Any, Callable[[str], memoryview]]:

@@ -21,7 +21,12 @@ def fetch(name: str) -> Path:
     """The path of a catalog model's file, downloading it first unless an undamaged copy is cached."""
     if name not in CATALOG:
         raise UsageError(f"No model is called {name}. The catalog has: {', '.join(CATALOG)}.")
-    entry = CATALOG[name]
+    for entry in CATALOG[name].parts:
+        _ensure(name, entry)
+    return CATALOG[name].path
+
+
+def _ensure(name: str, entry: Entry) -> None:
     if not _is_intact(entry):
         from filelock import FileLock
 
@@ -29,7 +34,6 @@ def fetch(name: str) -> Path:
         with FileLock(_beside(entry, ".lock")):
             if not _is_intact(entry):  # another run may have fetched it while this one waited
                 _download(name, entry)
-    return entry.path
 
 
 def _beside(entry: Entry, suffix: str) -> Path:

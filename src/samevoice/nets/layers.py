@@ -4,38 +4,67 @@ import torch
 from torch import Tensor, nn
 
 Lengths = Tensor | None
-"""Each clip's true number of frames, or None when nothing is padded."""
+"""Each clip's true number of frames in a padded batch, or None when nothing is padded."""
 
 
-def is_real(x: Tensor, lengths: Tensor) -> Tensor:
+class Packing:
+    """Several clips along the time axis of one row, with gaps wider than any convolution's reach."""
+
+    def __init__(self, starts: Tensor, lengths: Tensor, frame_count: int) -> None:
+        self.starts, self.lengths, self.frame_count = starts, lengths, frame_count
+        self.positions = torch.arange(frame_count, dtype=starts.dtype) - starts.unsqueeze(1)  # [clips, frames]
+        self.members = ((self.positions >= 0) & (self.positions < lengths.unsqueeze(1))).float()
+        self.real = self.members.sum(0)
+        self.averages = (self.members / lengths.clamp(min=1).unsqueeze(1)).T
+
+
+Layout = Lengths | Packing
+"""Where the clips are. Whatever is computed for each clip is [clips, channels, 1] in every layout."""
+
+
+def is_real(x: Tensor, layout: Tensor | Packing) -> Tensor:
     """True at real frames and False at padding, in a shape that broadcasts over x."""
-    return torch.arange(x.shape[-1], device=x.device) < lengths.view(-1, *[1] * (x.dim() - 1))
+    if isinstance(layout, Packing):
+        return layout.real > 0
+    return torch.arange(x.shape[-1], device=x.device) < layout.view(-1, *[1] * (x.dim() - 1))
 
 
-def masked(x: Tensor, lengths: Lengths) -> Tensor:
+def masked(x: Tensor, layout: Layout) -> Tensor:
     """Zeros in the padding, which is what a convolution sees beyond the end of a lone clip."""
-    return x if lengths is None else torch.where(is_real(x, lengths), x, 0)
+    if isinstance(layout, Packing):
+        return x * layout.real
+    return x if layout is None else torch.where(is_real(x, layout), x, 0)
 
 
-def strided(lengths: Lengths, stride: int) -> Lengths:
-    """The lengths after a convolution with this stride."""
-    return lengths if lengths is None or stride == 1 else (lengths + stride - 1) // stride
+def strided(layout: Layout, stride: int) -> Layout:
+    """The layout after a convolution with this stride."""
+    if isinstance(layout, Packing):
+        return Packing(layout.starts // stride, (layout.lengths + stride - 1) // stride, layout.frame_count // stride)
+    return None if layout is None else (layout + stride - 1) // stride
 
 
-def time_mean(x: Tensor, lengths: Lengths) -> Tensor:
-    """[batch, channels, frames] to [batch, channels, 1]."""
-    if lengths is None:
+def time_mean(x: Tensor, layout: Layout) -> Tensor:
+    """Each clip's mean over its frames."""
+    if layout is None:
         return x.mean(-1, keepdim=True)
-    return (masked(x, lengths).sum(-1, keepdim=True, dtype=torch.float32) / lengths.view(-1, 1, 1)).to(x.dtype)
+    if isinstance(layout, Packing):
+        return (x @ layout.averages).permute(2, 1, 0)
+    return (masked(x, layout).sum(-1, keepdim=True, dtype=torch.float32) / layout.view(-1, 1, 1)).to(x.dtype)
 
 
-def statistics(x: Tensor, lengths: Lengths, eps: float = 1e-12) -> Tensor:
-    """Means, then unbiased standard deviations, over time: [batch, 2 * channels, 1]."""
+def at_frames(values: Tensor, layout: Layout) -> Tensor:
+    """Each clip's values, in a form that broadcasts over its frames."""
+    return values.permute(2, 1, 0) @ layout.members if isinstance(layout, Packing) else values
+
+
+def statistics(x: Tensor, layout: Layout, eps: float = 1e-12) -> Tensor:
+    """Each clip's means, then its unbiased standard deviations."""
     x = x.float()  # squares overflow in half precision
+    lengths = layout.lengths if isinstance(layout, Packing) else layout
     frames = x.shape[-1] if lengths is None else lengths.view(-1, 1, 1)
-    mean = time_mean(x, lengths)
-    centred = x - mean
-    variance = time_mean(centred * centred, lengths) * (frames / (frames - 1))
+    mean = time_mean(x, layout)
+    centred = x - at_frames(mean, layout)
+    variance = time_mean(centred * centred, layout) * (frames / (frames - 1))
     return torch.cat([mean, (variance + eps).sqrt()], 1)
 
 
@@ -51,9 +80,9 @@ def shortcut(inputs: int, outputs: int, stride: tuple[int, int]) -> nn.Sequentia
     return nn.Sequential(conv2d(inputs, outputs, 1, stride), nn.BatchNorm2d(outputs))
 
 
-def as_image(features: Tensor, lengths: Lengths) -> Tensor:
+def as_image(features: Tensor, layout: Layout) -> Tensor:
     """[batch, frames, 80] to [batch, 1, 80, frames]."""
-    return masked(features.transpose(1, 2).unsqueeze(1), lengths)
+    return masked(features.transpose(1, 2).unsqueeze(1), layout)
 
 
 class BasicBlock(nn.Module):
@@ -67,16 +96,16 @@ class BasicBlock(nn.Module):
         self.bn2 = nn.BatchNorm2d(outputs)
         self.shortcut = shortcut(inputs, outputs, stride)
 
-    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
-        """`lengths` are those of the output."""
-        y = masked(self.bn1(self.conv1(x)).relu(), lengths)
-        return masked((self.bn2(self.conv2(y)) + self.shortcut(x)).relu(), lengths)
+    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+        """`layout` is that of the output."""
+        y = masked(self.bn1(self.conv1(x)).relu(), layout)
+        return masked((self.bn2(self.conv2(y)) + self.shortcut(x)).relu(), layout)
 
 
 class Stage(nn.Sequential):
-    """Blocks in a row, each told the lengths of the stage's output."""
+    """Blocks in a row, each told the layout of the stage's output."""
 
-    def forward(self, x: Tensor, lengths: Lengths = None) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout = None) -> Tensor:
         for block in self:
-            x = block(x, lengths)
+            x = block(x, layout)
         return x

@@ -1,20 +1,35 @@
-"""The CPU engine for a model, prepared once for this processor and then cached."""
+"""The CPU engine for a model: the fastest way that this processor offers and that proves accurate enough."""
 
 import zlib
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
 
 import onnxruntime
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
-from samevoice.models.model import Model
+from samevoice.models.model import ARCHITECTURES, GRAPHS, Model
+from samevoice.runtime.checked import CheckedEngine
 from samevoice.runtime.engine import Engine, Precision
 from samevoice.runtime.session import OnnxEngine
 from samevoice.support.derived import derived
+
+PREPARATION_VERSION = 1
+"""Raise it with any change to how graphs are quantised or optimised."""
 
 PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if present)
 
 
 def cpu_engine(model: Model, precision: Precision) -> Engine:
-    return float_engine(model)
+    candidates: dict[str, Callable[[], Engine]] = {}
+    # With its published weights, CAM++ in int8 falls to a cosine of 0.98 on noisy clips.
+    if model.network.family != "campplus" and PROCESSOR & {"AVX2", "ASIMDDP"}:
+        candidates["int8"] = partial(int8_engine, model)
+    if "AVX512BF16" in PROCESSOR and model.network in ARCHITECTURES.values() and find_spec("openvino"):
+        candidates["bf16"] = partial(packed_engine, model)
+    if precision == "exact" or not candidates:
+        return float_engine(model)
+    return CheckedEngine(list(candidates.values()), partial(float_engine, model), f"{cache_key(model)} {[*candidates]}")
 
 
 def float_engine(model: Model) -> OnnxEngine:
@@ -23,5 +38,28 @@ def float_engine(model: Model) -> OnnxEngine:
 
         return optimised(bound_graph(model), "this processor")
 
-    key = f"{model.identity} {zlib.crc32(model.graph())} {onnxruntime.__version__} {sorted(PROCESSOR)}"
-    return OnnxEngine(derived(key, prepare), model.front_end, "onnxruntime float32")
+    return OnnxEngine(derived(f"float32 {cache_key(model)}", prepare), model.front_end, "onnxruntime float32")
+
+
+def int8_engine(model: Model) -> OnnxEngine:
+    def prepare() -> bytes:
+        from samevoice.runtime.graph import optimised
+        from samevoice.runtime.int8 import quantised_graph
+
+        return optimised(quantised_graph(model), "this processor")
+
+    return OnnxEngine(derived(f"int8 {cache_key(model)}", prepare), model.front_end, "onnxruntime int8")
+
+
+def packed_engine(model: Model, precision: str = "bf16") -> Engine:
+    from samevoice.runtime.packed import PackedEngine
+
+    name = next(name for name, network in ARCHITECTURES.items() if network == model.network)
+    graph = (GRAPHS / f"{name}-packed.onnx").read_bytes()
+    return PackedEngine(model, graph, f"{cache_key(model)} {zlib.crc32(graph)}", precision=precision)
+
+
+def cache_key(model: Model) -> str:
+    """What a prepared graph depends on."""
+    graph = zlib.crc32(model.graph())
+    return f"{PREPARATION_VERSION} {model.identity} {graph} {onnxruntime.__version__} {sorted(PROCESSOR)}"

@@ -14,8 +14,10 @@ class Engine(Protocol):
     recipe: str
     """What decides the numbers besides the model, such as "onnxruntime float32". It is part of a vector's cache key."""
 
-    batch: int
-    """How many clips it would like in one call."""
+    @property
+    def batch(self) -> int:
+        """How many clips it would like in one call."""
+        ...
 
     def __call__(self, clips: Sequence[Floats]) -> Floats:
         """One row for each clip of 16 kHz samples, not normalised, and independent of the other clips."""

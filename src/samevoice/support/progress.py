@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 Advance = Callable[[float], None]
@@ -15,13 +16,22 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 @contextmanager
 def progress(title: str, total: float | None) -> Iterator[Advance]:
-    """Report a piece of work: call the yielded function, from any thread, with each amount done."""
-    display = _display.get()
-    if display is None:
-        yield lambda amount: None
-    else:
-        with display(title, total) as advance:
+    """Report a piece of work: call the yielded function, from any thread, with each amount done.
+
+    Once the block has ended, that function raises, which stops the threads that Ctrl-C or a failure left behind.
+    """
+    display, ended = _display.get(), False
+    with display(title, total) if display else nullcontext(lambda amount: None) as show:
+
+        def advance(amount: float) -> None:
+            if ended:
+                raise CancelledError
+            show(amount)
+
+        try:
             yield advance
+        finally:
+            ended = True
 
 
 @contextmanager

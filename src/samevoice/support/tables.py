@@ -55,6 +55,8 @@ def read_table(path: PathLike, required: Sequence[str], optional: Sequence[str] 
             if "".join(row).strip(",; \t\xa0"):
                 for name, place in places.items():
                     columns[name].append(row[place].strip() if place < len(row) else "")
+                    if "\n" in columns[name][-1]:
+                        raise csv.Error(f"a value of '{name}' runs over several lines")
     except csv.Error as error:
         raise InputError(f"{path}, line {header_number + rows.line_num - 1}: {error}. Is a quote open?") from error
     return columns

@@ -1,0 +1,69 @@
+"""Which 256 values each channel of a tensor can take."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+
+from samevoice.runtime.int8.observation import Spread
+from samevoice.support.arrays import Floats
+
+_HEADROOM = 1.15  # beyond the probe's extremes, for real audio
+_DEVIATIONS = 4.0  # for a channel that the probe hardly woke
+_LEAST_SHARE = 0.2  # of the median channel's range
+
+
+class Grid(NamedTuple):
+    """A value is `steps[channel] * (code - zero)`."""
+
+    steps: Floats
+    zero: int
+
+
+class Grids:
+    """The grid of each tensor. Tensors that are added up get proportional steps, so that their codes can be added."""
+
+    def __init__(self, graph: onnx.GraphProto, spreads: dict[str, Spread]) -> None:
+        self._spreads = spreads
+        self._makers = {name: node for node in graph.node for name in node.output}
+        self._constants = {tensor.name: tensor for tensor in graph.initializer}
+        self._users = defaultdict(list)
+        for node in graph.node:
+            for name in node.input:
+                self._users[name].append(node)
+        self._sums: dict[str, set[str]] = {}
+        for node in graph.node:
+            if node.op_type == "Add" and all(name in spreads for name in node.input):
+                names = {*node.input, self.after_activation(node)}
+                names = names.union(*(self._sums.get(name, ()) for name in names))
+                self._sums.update(dict.fromkeys(names, names))
+
+    def after_activation(self, node: onnx.NodeProto) -> str:
+        """The node's output, or that of a ReLU or clamp that follows it: saturation on its grid does the same."""
+        users = self._users[node.output[0]]
+        is_activated = len(users) == 1 and (users[0].op_type == "Relu" or self._ceiling(users[0]) is not None)
+        return str((users[0] if is_activated else node).output[0])
+
+    def __getitem__(self, name: str) -> Grid:
+        steps, zero = self._alone(name)
+        summed = sorted(self._sums.get(name, {name}))
+        if any(self._ceiling(self._makers[other]) for other in summed):
+            return Grid(np.full_like(steps, steps.max()), zero)
+        profile = np.max([other / other.mean() for other, _ in map(self._alone, summed)], axis=0)
+        return Grid(profile * (steps / profile).max(), zero)
+
+    def _alone(self, name: str) -> Grid:
+        spread, maker = self._spreads[name], self._makers[name]
+        zero = 128 if spread.low.min() < 0 or maker.op_type in ("Conv", "BatchNormalization") else 0
+        source = self._spreads[maker.input[0]] if maker.op_type in ("Relu", "Clip") else spread
+        reach = np.maximum(_HEADROOM * np.maximum(spread.high, -spread.low), _DEVIATIONS * source.deviation)
+        reach = np.maximum(reach, _LEAST_SHARE * np.median(reach) + 1e-12)
+        return Grid(np.minimum(reach, self._ceiling(maker) or np.inf) / np.float32(255 - zero), zero)
+
+    def _ceiling(self, node: onnx.NodeProto) -> float | None:
+        """The top of a clamp that starts at zero."""
+        if node.op_type != "Clip" or len(node.input) < 3 or not all(name in self._constants for name in node.input[1:]):
+            return None
+        low, high = (float(onnx.numpy_helper.to_array(self._constants[name])) for name in node.input[1:])
+        return high if low == 0 else None

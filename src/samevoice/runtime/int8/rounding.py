@@ -1,0 +1,49 @@
+"""Rounding a kernel to int8 so that its output changes as little as possible."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samevoice.support.arrays import Floats
+
+_DAMPING = 0.1
+_BLOCK = 32
+_GROUP = 576  # inputs that share their errors; the work grows with its square
+
+
+def step_sizes(kernel: Floats) -> Floats:
+    """For each output channel, the weight that one integer step stands for.
+
+    Without VNNI, x86 adds the products of two neighbouring input channels in 16 bits, which saturate unless those
+    two weights together stay within int8 too.
+    """
+    by_tap = np.moveaxis(kernel, 1, -1).reshape(len(kernel), -1)
+    pairs = by_tap[:, :-1:2] + by_tap[:, 1::2]
+    steps: Floats = np.abs(np.hstack([by_tap, pairs])).max(axis=1) / 127
+    return steps
+
+
+def round_weights(weights: Floats, patches: Floats) -> NDArray[np.int8]:
+    """Round [outputs, inputs] one input at a time, passing each error on to inputs that vary with it.
+
+    This is GPTQ (Frantar and others, 2023), in the form that needs no inverse.
+    """
+    groups = [slice(start, start + _GROUP) for start in range(0, weights.shape[1], _GROUP)]
+    return np.hstack([_round_group(weights[:, group], patches[:, group]) for group in groups])
+
+
+def _round_group(weights: Floats, patches: Floats) -> NDArray[np.int8]:
+    centred = patches - patches.mean(axis=0)
+    covariance = centred.T @ centred
+    covariance[np.diag_indices_from(covariance)] += _DAMPING * covariance.diagonal().mean() + 1e-6
+    factor = np.linalg.cholesky(covariance)
+    feedback = np.ascontiguousarray((factor / factor.diagonal()).T)
+    exact = weights.T
+    rounded, errors = np.zeros((2, *exact.shape), np.float32)
+    for end in range(len(exact), 0, -_BLOCK):
+        start = max(0, end - _BLOCK)
+        targets = exact[start:end] + feedback[start:end, end:] @ errors[end:]
+        for row in reversed(range(start, end)):
+            target = targets[row - start] + feedback[row, row + 1 : end] @ errors[row + 1 : end]
+            rounded[row] = np.rint(target).clip(-127, 127)
+            errors[row] = exact[row] - rounded[row]
+    return np.asarray(rounded.T, np.int8)
