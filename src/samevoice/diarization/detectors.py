@@ -1,0 +1,122 @@
+"""Finding speech: with pyannote's segmentation-3.0, which also hears overlap and changes of voice, or by loudness."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from samevoice.diarization.activity import FRAME_SAMPLES, WINDOW_FRAMES, Activity, Window, blend, decibels, frames
+from samevoice.embedding import Embedder
+from samevoice.models.download import fetch
+from samevoice.runtime.session import open_session
+from samevoice.support.arrays import SAMPLE_RATE, Floats
+from samevoice.support.errors import ModelError
+from samevoice.support.parallel import ordered_map
+from samevoice.support.progress import log
+from samevoice.support.storage import PathLike
+from samevoice.voices.speech import has_speech, measure_speech
+
+_WINDOW_SAMPLES = 10 * SAMPLE_RATE
+_HOP_FRAMES = frames(5)
+_BATCH = 3
+_MAX_MODEL_BYTES = 100 << 20
+# The network's classes: nobody, one of three voices, or two of them.
+_VOICES = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
+
+
+@runtime_checkable
+class Detector(Protocol):
+    """Safe to call from several threads at once. `on_step` may raise to stop it."""
+
+    name: str
+    identity: str
+
+    def __call__(self, samples: Floats, on_step: Callable[[], None]) -> Activity: ...
+
+
+DetectorChoice = Detector | PathLike | None
+"""A loaded detector, a segmentation model's ONNX file, "none" for loudness alone, or None for the published model."""
+
+
+def load_detector(choice: DetectorChoice, embedder: Embedder) -> Detector:
+    """The built-in model works with nothing downloaded, so for it loudness stands in if the download fails."""
+    if isinstance(choice, Detector):
+        return choice
+    if choice == "none":
+        return Loudness()
+    try:
+        path = fetch("segmentation") if choice is None else Path(choice).expanduser()
+    except (ModelError, OSError) as error:
+        if embedder.name != "builtin":
+            raise ModelError(
+                f"{error} Or pass it as --segmentation FILE, or do without: --segmentation none."
+            ) from error
+        log.warning("Using a simpler speech detector, which misses overlap and quick changes of speaker. %s", error)
+        return Loudness()
+    return Segmentation(path, embedder.jobs)
+
+
+class Segmentation:
+    """segmentation-3.0 on ten-second windows that overlap by half."""
+
+    name = "segmentation"
+
+    def __init__(self, path: Path, jobs: int) -> None:
+        unfit = f"{path} is not an ONNX file of pyannote's segmentation-3.0"
+        if not path.is_file() or path.stat().st_size > _MAX_MODEL_BYTES:
+            raise ModelError(f"{unfit}.")
+        graph = path.read_bytes()
+        self.identity = hashlib.sha256(graph).hexdigest()[:32]
+        self._jobs = jobs
+        self._slots = threading.Semaphore(jobs)
+        try:
+            self._session = open_session(graph)
+            shape = self._classes(np.zeros((1, _WINDOW_SAMPLES), np.float32)).shape
+        except Exception as error:  # ONNX Runtime's errors have no other base in common
+            raise ModelError(f"{unfit}: it cannot be run on ten seconds of sound.") from error
+        if shape != (1, WINDOW_FRAMES, len(_VOICES)):
+            raise ModelError(f"{unfit}: its output has the shape {list(shape)}.")
+
+    def __call__(self, samples: Floats, on_step: Callable[[], None]) -> Activity:
+        last = max(0, len(samples) - _WINDOW_SAMPLES) // FRAME_SAMPLES
+        starts = np.linspace(0, last, -(-last // _HOP_FRAMES) + 1).astype(int).tolist()
+        padded = np.pad(samples, (0, max(0, _WINDOW_SAMPLES - len(samples))))
+
+        def classify(batch: list[int]) -> Floats:
+            with self._slots:
+                on_step()
+                return self._classes(np.stack([padded[start * FRAME_SAMPLES :][:_WINDOW_SAMPLES] for start in batch]))
+
+        batches = [starts[first : first + _BATCH] for first in range(0, len(starts), _BATCH)]
+        classes = np.concatenate(list(ordered_map(classify, batches, self._jobs)))
+        levels = decibels(samples)
+        speech = blend(starts, list(1 - classes[..., 0]), len(levels))
+        overlap = blend(starts, list(classes[..., 4:].sum(axis=-1)), len(levels))
+        return Activity(speech, overlap, levels, list(map(Window, starts, classes @ _VOICES)))
+
+    def _classes(self, windows: Floats) -> Floats:
+        chances: Floats = np.exp(self._session.run(None, {self._session.get_inputs()[0].name: windows[:, None]})[0])
+        return chances
+
+
+class Loudness:
+    """Speech is what stands out from the background, within seconds that sound like speech."""
+
+    name = identity = "loudness"
+
+    def __call__(self, samples: Floats, on_step: Callable[[], None]) -> Activity:
+        from scipy import ndimage
+
+        levels = decibels(np.diff(samples, prepend=samples[:1]) + 0.1 * samples)  # without hum and rumble
+        smooth = ndimage.uniform_filter1d(levels, frames(0.05))
+        floor, peak = ndimage.minimum_filter1d(smooth, frames(6)), ndimage.maximum_filter1d(smooth, frames(6))
+        loud = smooth > np.maximum(floor + 8, peak - 35)
+        for start in range(0, len(loud), frames(1)):
+            on_step()
+            around = samples[max(0, start - frames(0.5)) * FRAME_SAMPLES :][: 2 * SAMPLE_RATE]
+            loud[start : start + frames(1)] &= has_speech(measure_speech(around))
+        speech = ndimage.grey_closing(loud, frames(0.3)).astype(np.float32)
+        return Activity(speech, np.zeros_like(speech), decibels(samples), [])

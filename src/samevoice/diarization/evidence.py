@@ -1,0 +1,100 @@
+"""One pass over a recording, a few minutes at a time, that leaves all that clustering needs and none of the audio."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from samevoice.audio.samples import Audio, is_silent, read_blocks
+from samevoice.diarization.activity import FIRST_FRAME_SAMPLE, FRAME_SAMPLES
+from samevoice.diarization.detectors import Detector
+from samevoice.diarization.pieces import cut
+from samevoice.embedding import Embedder
+from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats, Ints
+from samevoice.support.errors import AudioError
+from samevoice.support.parallel import ordered_map
+from samevoice.support.progress import Advance
+from samevoice.voices.speech import measure_speech
+
+_STRETCH_SAMPLES = 240 * SAMPLE_RATE
+_SHORTEST_CLIP_SAMPLES = 3 * SAMPLE_RATE // 10
+
+
+class Evidence(NamedTuple):
+    """A recording's pieces of speech. `overlapped`, `shared` and `alike` are as in `Pieces`."""
+
+    samples: int
+    spans: Ints
+    """[pieces, 2] samples."""
+    vectors: Floats
+    measures: Floats
+    overlapped: Bools
+    shared: sparse.csr_array
+    alike: sparse.csr_array
+
+    @property
+    def seconds(self) -> Floats:
+        """Of each piece."""
+        return np.asarray((self.spans[:, 1] - self.spans[:, 0]) / SAMPLE_RATE, np.float32)
+
+
+def gather(audio: Audio, embedder: Embedder, detector: Detector, advance: Advance) -> Evidence:
+    """`advance` is told of the seconds done, and of none now and then, so that it can raise to stop the work."""
+
+    def on_step() -> None:
+        advance(0)
+
+    def examine(samples: Floats) -> Evidence:
+        evidence = _examine(samples, embedder, detector, on_step)
+        advance(len(samples) / SAMPLE_RATE)
+        return evidence
+
+    # With two stretches under way, the workers have one while the other is decoded or cut.
+    parts = list(ordered_map(examine, _stretches(read_blocks(audio)), min(2, embedder.jobs), ahead=1))
+    offsets = np.cumsum([0, *(part.samples for part in parts)])
+    return Evidence(
+        int(offsets[-1]),
+        np.concatenate([part.spans + offset for part, offset in zip(parts, offsets, strict=False)]),
+        np.concatenate([part.vectors for part in parts]),
+        np.concatenate([part.measures for part in parts]),
+        np.concatenate([part.overlapped for part in parts]),
+        sparse.block_diag([part.shared for part in parts], "csr"),
+        sparse.block_diag([part.alike for part in parts], "csr"),
+    )
+
+
+def _stretches(blocks: Iterable[Floats]) -> Iterator[Floats]:
+    """The last one takes the remainder too, so that none is short."""
+    held = np.empty(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) > 1.25 * _STRETCH_SAMPLES:
+            yield held[:_STRETCH_SAMPLES]
+            held = held[_STRETCH_SAMPLES:]
+    yield held
+
+
+def _examine(samples: Floats, embedder: Embedder, detector: Detector, on_step: Callable[[], None]) -> Evidence:
+    pieces = cut(detector(samples, on_step))
+    spans = pieces.spans * FRAME_SAMPLES + FIRST_FRAME_SAMPLE
+    clips = [_clip(samples, start, end) for start, end in spans.tolist()]
+    kept = np.flatnonzero([len(clip) >= _SHORTEST_CLIP_SAMPLES and not is_silent(clip) for clip in clips])
+    vectors = np.empty((len(kept), embedder.dimensions), np.float32)
+    measures = np.empty((len(kept), len(measure_speech(samples[:0]))), np.float32)
+    step = 16 * embedder.jobs
+    for first in range(0, len(kept), step):
+        on_step()
+        batch = [clips[row] for row in kept[first : first + step]]
+        vectors[first : first + step] = embedder.embed_samples(batch)
+        measures[first : first + step] = list(map(measure_speech, batch))
+    if not np.isfinite(vectors).all():
+        raise AudioError("the model gives no finite vector for it")
+    shared, alike = (pairs[kept][:, kept] for pairs in (pieces.shared, pieces.alike))
+    return Evidence(len(samples), spans[kept], vectors, measures, pieces.overlapped[kept], shared, alike)
+
+
+def _clip(samples: Floats, start: int, end: int) -> Floats:
+    """The piece, with some of its surroundings if it is too short for the networks."""
+    length = max(end - start, _SHORTEST_CLIP_SAMPLES)
+    return samples[max(0, min((start + end - length) // 2, len(samples) - length)) :][:length]

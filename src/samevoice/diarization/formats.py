@@ -1,0 +1,110 @@
+"""RTTM, UEM, SRT and VTT."""
+
+import html
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from samevoice.diarization.transcripts import Cue
+from samevoice.metrics.diarization import Span, Turn
+from samevoice.support.errors import InputError, UsageError
+from samevoice.support.storage import PathLike
+from samevoice.support.tables import read_text
+
+FORMATS = ("rttm", "json", "srt", "vtt")
+
+_OTHER_RTTM_TYPES = re.compile(
+    r"SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P"
+)
+
+
+def check_formats(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in FORMATS:
+            raise UsageError(f"No format is called {name}. Choose from: {', '.join(FORMATS)}.")
+
+
+def rttm_field(text: str) -> str:
+    """The text as one field: fields are parted by spaces, and a file name may hold bytes that are not text."""
+    return re.sub(r"\s", "_", text.encode(errors="replace").decode())
+
+
+def rttm(name: str, turns: Iterable[Turn]) -> str:
+    return "".join(
+        f"SPEAKER {rttm_field(name)} 1 {start:.3f} {end - start:.3f} <NA> <NA> {rttm_field(speaker)} <NA> <NA>\n"
+        for start, end, speaker in turns
+    )
+
+
+def srt(cues: Iterable[Cue]) -> str:
+    blocks = []
+    for number, cue in enumerate(cues, 1):
+        text = ": ".join(_lines(part) for part in (cue.speaker, cue.text) if part)
+        blocks.append(f"{number}\n{_times(cue, ',')}\n{text}\n\n")
+    return "".join(blocks)
+
+
+def vtt(cues: Iterable[Cue]) -> str:
+    blocks = ["WEBVTT"]
+    for cue in cues:
+        speaker, text = (html.escape(_lines(part or ""), quote=False) for part in (cue.speaker, cue.text))
+        blocks.append(f"{_times(cue, '.')}\n{f'<v {speaker}>' if speaker else ''}{text or speaker}")
+    return "\n\n".join(blocks) + "\n"
+
+
+def clock(seconds: float, decimal_mark: str = ".") -> str:
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"
+
+
+def read_rttm(path: PathLike) -> dict[str, list[Turn]]:
+    """Each recording's turns. A file without any stands for a recording of its own name in which nobody speaks."""
+    recordings: dict[str, list[Turn]] = {}
+    strange = None
+    for place, fields in _records(path):
+        if fields[0].upper() == "SPEAKER":
+            if not 8 <= len(fields) <= 10:
+                raise InputError(f"{place}: a SPEAKER line has 10 fields, none with a space in it.")
+            start, duration = _seconds(fields[3], place), _seconds(fields[4], place)
+            recordings.setdefault(fields[1], []).append(Turn(start, start + duration, fields[7]))
+        elif not _OTHER_RTTM_TYPES.fullmatch(fields[0].upper()):
+            strange = strange or place
+    if strange and not recordings:
+        raise InputError(f"{strange}: this is not RTTM, whose lines start with SPEAKER.")
+    return recordings or {rttm_field(Path(path).stem): []}
+
+
+def read_uem(path: PathLike) -> dict[str, list[Span]]:
+    """Each recording's spans to be scored."""
+    recordings: dict[str, list[Span]] = {}
+    for place, fields in _records(path):
+        if len(fields) != 4 or (start := _seconds(fields[2], place)) > (end := _seconds(fields[3], place)):
+            raise InputError(f"{place}: a UEM line has a recording, a channel, a start and a later end.")
+        recordings.setdefault(fields[0], []).append((start, end))
+    return recordings
+
+
+def _times(cue: Cue, decimal_mark: str) -> str:
+    return f"{clock(cue.start, decimal_mark)} --> {clock(cue.end, decimal_mark)}"
+
+
+def _lines(text: str) -> str:
+    """A blank line would end the cue, and an arrow would start the next."""
+    return "\n".join(line.strip() for line in re.sub("--+>", "->", text).splitlines() if line.strip())
+
+
+def _records(path: PathLike) -> Iterator[tuple[str, list[str]]]:
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if (fields := line.replace("\ufeff", "").split()) and not fields[0].startswith((";", "#")):
+            yield f"{path}, line {number}", fields
+
+
+def _seconds(text: str, place: str) -> float:
+    try:
+        seconds = float(text.replace(",", "."))
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise InputError(f"{place}: {text} is not a number of seconds.")
+    return seconds

@@ -1,0 +1,72 @@
+"""Who speaks when in one recording."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from samevoice.audio.samples import Audio, stated_seconds
+from samevoice.diarization.counts import SpeakerCount
+from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
+from samevoice.diarization.naming import check_library, names_for
+from samevoice.diarization.results import Diarization, Speaker, default_label, joined, talk_seconds
+from samevoice.diarization.transcripts import read_transcript
+from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
+from samevoice.support.arrays import SAMPLE_RATE, unit
+from samevoice.support.parallel import single_threaded_blas
+from samevoice.support.progress import Advance, log, progress
+from samevoice.support.storage import PathLike
+from samevoice.voices import Library
+
+
+def diarize(
+    audio: Audio,
+    model: EmbedderChoice = None,
+    *,
+    speakers: int | None = None,
+    min_speakers: int | None = None,
+    max_speakers: int | None = None,
+    library: Library | None = None,
+    segmentation: DetectorChoice = None,
+    transcript: PathLike | None = None,
+) -> Diarization:
+    """Who speaks when in one recording. For many, with one label for each person throughout, use `Archive`."""
+    count = SpeakerCount.of(speakers, min_speakers, max_speakers)
+    cues = None if transcript is None else read_transcript(transcript)
+    embedder = library.embedder if library and model is None else as_embedder(model)
+    if library:
+        check_library(library, embedder)
+    detector = load_detector(segmentation, embedder)
+    name = Path(audio).stem if isinstance(audio, str | os.PathLike) else "recording"
+    with progress("Diarizing", stated_seconds(audio)) as advance:
+        result = replace(analyse(audio, name, embedder, detector, count, advance), transcript=cues)
+    if library:
+        result = result.relabelled(names_for(result.speakers, [[each.label for each in result.speakers]], library))
+    return result
+
+
+def analyse(
+    audio: Audio, name: str, embedder: Embedder, detector: Detector, count: SpeakerCount, advance: Advance
+) -> Diarization:
+    """The recording's speakers, numbered in order of appearance."""
+    # These bring in SciPy, which would slow `search` down.
+    from samevoice.diarization.clustering import NOBODY, assign_speakers
+    from samevoice.diarization.evidence import gather
+
+    with single_threaded_blas():
+        evidence = gather(audio, embedder, detector, advance)
+        chosen = assign_speakers(evidence, count)
+    turns, speakers = [], []
+    for number, found in enumerate(dict.fromkeys(chosen[chosen != NOBODY].tolist()), 1):
+        label = default_label(number)
+        own = joined((evidence.spans[(chosen == found).any(axis=1)] / SAMPLE_RATE).tolist(), label)
+        leading = chosen[:, 0] == found
+        alone = leading & ~evidence.overlapped
+        rows = np.flatnonzero(alone if alone.any() else leading)
+        vector = unit(evidence.seconds[rows] @ evidence.vectors[rows])
+        speakers.append(Speaker(label, talk_seconds(own), vector, evidence.measures[rows].sum(axis=0)))
+        turns += own
+    if 0 < len(speakers) < count.least:
+        log.warning("%s has too little speech for %d speakers, so it has %d.", name, count.least, len(speakers))
+    return Diarization(name, round(evidence.samples / SAMPLE_RATE, 3), sorted(turns), speakers, detector.name)

@@ -1,0 +1,94 @@
+"""One recording's speakers and turns."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from samevoice.diarization import formats
+from samevoice.diarization.transcripts import Cue, attributed
+from samevoice.metrics.diarization import Turn
+from samevoice.support.arrays import Floats
+
+JSON_VERSION = 1
+DEFAULT_LABELS = re.compile(r"speaker-\d+")
+_BRIDGED_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Speaker:
+    label: str
+    seconds: float
+    """Talk time, overlap included."""
+    vector: Floats = field(repr=False)
+    """A unit vector of all that they say alone; zero for someone who is only ever heard behind another."""
+    measures: Floats = field(repr=False)
+    """Of the same speech, as a `Library` takes them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Diarization:
+    """Who speaks when in one recording."""
+
+    name: str
+    """The recording's name in RTTM."""
+    seconds: float
+    turns: list[Turn]
+    """In order of their starts."""
+    speakers: list[Speaker]
+    """In order of their first turns."""
+    detector: str
+    """What found the speech: "segmentation", or the simpler "loudness"."""
+    transcript: Sequence[Cue] | None = None
+
+    @property
+    def cues(self) -> list[Cue] | None:
+        """The transcript with a speaker for each cue and word. A cue is split where its words' speaker changes."""
+        return None if self.transcript is None else attributed(self.transcript, self.turns)
+
+    def render(self, format: str) -> str:
+        """The text of an rttm, json, srt or vtt file."""
+        formats.check_formats([format])
+        if format == "rttm":
+            return formats.rttm(self.name, self.turns)
+        if format == "json":
+            return msgspec.json.format(msgspec.json.encode(self.as_dict()), indent=1).decode() + "\n"
+        cues = self.cues or [Cue(start, end, "", speaker) for start, end, speaker in self.turns]
+        return formats.srt(cues) if format == "srt" else formats.vtt(cues)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The content of the JSON file."""
+        return {
+            "format_version": JSON_VERSION,
+            "name": self.name,
+            "seconds": self.seconds,
+            "detector": self.detector,
+            "speakers": [{"speaker": speaker.label, "seconds": speaker.seconds} for speaker in self.speakers],
+            "turns": [turn._asdict() for turn in self.turns],
+        } | ({} if self.transcript is None else {"cues": msgspec.to_builtins(self.cues)})
+
+    def relabelled(self, labels: Mapping[str, str]) -> "Diarization":
+        """The same with other labels for some speakers. Two speakers may not get one label."""
+        turns = [turn._replace(speaker=labels.get(turn.speaker, turn.speaker)) for turn in self.turns]
+        speakers = [replace(each, label=labels.get(each.label, each.label)) for each in self.speakers]
+        return replace(self, turns=turns, speakers=speakers)
+
+
+def default_label(number: int) -> str:
+    return f"speaker-{number}"
+
+
+def joined(spans: Iterable[Sequence[float]], label: str) -> list[Turn]:
+    """One speaker's turns, from their pieces in order."""
+    turns: list[Turn] = []
+    for start, end in spans:
+        if turns and start - turns[-1].end <= _BRIDGED_SECONDS:
+            start = turns.pop().start
+        turns.append(Turn(round(start, 3), round(end, 3), label))
+    return turns
+
+
+def talk_seconds(turns: Iterable[Turn]) -> float:
+    return round(sum(turn.end - turn.start for turn in turns), 3)
