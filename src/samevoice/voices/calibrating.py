@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
 from samevoice.voices.calibration import file_name
 from samevoice.voices.fitting import LEAST_SPEAKERS, Crops, fit
-from samevoice.voices.speech import MEASURES, has_speech, measure_speech
+from samevoice.voices.speech import has_speech, measure_speech
 
 if TYPE_CHECKING:
     from samevoice.augment import Corpus
@@ -34,7 +34,12 @@ _CROP_SECONDS = (1, 10)
 _UNDISTORTED_SHARE = 0.25
 _ENOUGH_SPEAKERS = 30
 
-_Crop = tuple[Floats, Floats, int, tuple[int, int, int]]
+
+class _Crop(NamedTuple):
+    vector: Floats
+    measures: Floats
+    file: int
+    span: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -125,11 +130,12 @@ def embed_crops(
             samples = augmenter(samples, rng)
         if not has_speech(measures := measure_speech(samples)):
             return None
-        return embedder.embed_samples([samples])[0], measures, corpus.speakers[file], (file, start, start + length)
+        start += file << 32
+        return _Crop(embedder.embed_samples([samples])[0], measures, file, (start, start + length))
 
     def take_turn(turn: tuple[int, list[int]]) -> list[_Crop]:
         rng = np.random.default_rng(turn[0])
-        return [made for file in turn[1] if (made := crop(file, rng)) and np.isfinite(made[0]).all()]
+        return [made for file in turn[1] if (made := crop(file, rng)) and np.isfinite(made.vector).all()]
 
     turns, made = _turns(corpus), []
     with progress("Calibrating", len(turns)) as advance, single_threaded_blas():
@@ -138,13 +144,13 @@ def embed_crops(
             advance(1)
             if number > 2 * LEAST_SPEAKERS and time.monotonic() > deadline:
                 break
-    vectors, measures, speakers, spans = ([crop[column] for crop in made] for column in range(4))
+    speakers = corpus.speakers[[crop.file for crop in made]]
     return Crops(
-        np.array(vectors, np.float32).reshape(-1, embedder.dimensions),
-        np.array(measures, np.float32).reshape(-1, len(MEASURES)),
-        np.array(speakers, np.int64),
+        np.array([crop.vector for crop in made]),
+        np.array([crop.measures for crop in made]),
+        speakers,
         _sources(corpus.names)[speakers],
-        np.array(spans, np.int64).reshape(-1, 3),
+        np.array([crop.span for crop in made]),
     ), skipped | augmenter.skipped
 
 

@@ -16,11 +16,13 @@ from samevoice.voices.speech import clarity, speech_seconds
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("calibrations")
-RELIABILITY_RANGE = (0.1, 0.95)
-_SPEECH_SECONDS_RANGE = (0.2, 8.0)
+_RELIABILITY_RANGE = (0.1, 0.95)
+_CLIP_SPEECH_SECONDS = (0.2, 8.0)
+_ALL_SPEECH_SECONDS = (0.5, 30.0)
 
-Surface = tuple[float, float, float, float]
-"""A function of two clips' reliabilities: the weights of `pair_terms`."""
+_Row = tuple[float, float, float, float]
+Surface = tuple[_Row, _Row, _Row, _Row]
+"""A symmetric matrix, read as a function of two voiceprints' qualities: a M b."""
 
 
 class Voiceprints(NamedTuple):
@@ -30,8 +32,8 @@ class Voiceprints(NamedTuple):
     """The model's own unit vectors."""
     directions: Floats
     """Unit vectors in which noise, rooms and channels count for less."""
-    reliabilities: Floats
-    """The expected cosine between a direction and its speaker's true one."""
+    qualities: Floats
+    """1, reliability, its square, and the log of the amount of speech."""
 
     def take(self, rows: Ints | list[int] | slice) -> "Voiceprints":
         return Voiceprints(*(column[rows] for column in self))
@@ -52,7 +54,8 @@ class Projection(msgspec.Struct, frozen=True, dict=True):
         return unit((vectors - np.array(self.centre, np.float32)) @ self._matrix)
 
     def reliabilities(self, vectors: Floats, measures: Floats) -> Floats:
-        return np.clip(clip_terms(vectors, measures) @ np.array(self.reliability, np.float32), *RELIABILITY_RANGE)
+        """The expected cosine between each clip's direction and its speaker's true one."""
+        return np.clip(clip_terms(vectors, measures) @ np.array(self.reliability, np.float32), *_RELIABILITY_RANGE)
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -60,7 +63,7 @@ class _Versioned(msgspec.Struct, frozen=True):
 
 
 class Calibration(_Versioned, frozen=True):
-    """A similarity is the cosine of two directions. What it means depends on how reliable they are."""
+    """A similarity is the cosine of two directions. What it means depends on their qualities."""
 
     model_identity: str
     projection: Projection
@@ -72,12 +75,12 @@ class Calibration(_Versioned, frozen=True):
     """Falling false-accept rates, each with how many spreads above their mean that share of strangers' pairs lies."""
 
     def scores(self, similarities: Floats, a: Floats, b: Floats) -> Floats:
-        """Log-likelihood ratios for clips of reliabilities `a` and `b`."""
+        """Log-likelihood ratios for clips of qualities `a` and `b`."""
         slope = np.maximum(on_surface(self.score_slope, a, b), 1)
         return np.asarray(on_surface(self.score_offset, a, b) + slope * similarities, np.float32)
 
     def thresholds(self, a: Floats, b: Floats, false_accept: float) -> Floats:
-        """The scores that this share of strangers reach with clips of reliabilities `a` and `b`."""
+        """The scores that this share of strangers reach with clips of qualities `a` and `b`."""
         rates, spreads = np.array(self.stranger_tail).T
         rarity, asked = -np.log(rates), -np.log(false_accept)
         # Past the rarest rate measured the tail is taken to be exponential, which is heavier than a normal one.
@@ -93,36 +96,33 @@ class Calibration(_Versioned, frozen=True):
 
 def clip_terms(vectors: Floats, measures: Floats) -> Floats:
     """What predicts reliability. The vector is there because degraded clips resemble each other."""
-    amount, clear = np.log(np.clip(speech_seconds(measures), *_SPEECH_SECONDS_RANGE)), 4 * clarity(measures)
+    amount, clear = np.log(np.clip(speech_seconds(measures), *_CLIP_SPEECH_SECONDS)), 4 * clarity(measures)
     return np.column_stack([np.ones_like(amount), amount, clear, amount**2, clear**2, amount * clear, vectors])
 
 
-def pair_terms(a: Floats, b: Floats) -> list[Floats]:
-    """Symmetric, so that the order of two recordings never matters."""
-    product = a * b
-    return [np.ones_like(product), a + b, product, a * a + b * b]
-
-
 def on_surface(surface: Surface, a: Floats, b: Floats) -> Floats:
-    return np.asarray(sum(weight * term for weight, term in zip(surface, pair_terms(a, b), strict=True)))
+    return np.asarray(np.einsum("...i,...i->...", a @ np.array(surface, np.float32), b))
 
 
 def voiceprints(
     vectors: Floats,
     measures: Floats,
-    calibration: Calibration | None,
+    projection: Projection | None,
     pool: Callable[[Floats], Floats] = lambda rows: rows,
 ) -> Voiceprints:
     """One for each clip, or for each group whose rows `pool` adds up. Reliable clips count for more in a group."""
     means = unit(pool(vectors))
-    if calibration is None:
-        return Voiceprints(means, means, np.ones(len(means), np.float32))
-    reliabilities = calibration.projection.reliabilities(vectors, measures)
+    if projection is None:
+        return Voiceprints(means, means, means[:, :0])
+    reliabilities = projection.reliabilities(vectors, measures)
     weights = reliabilities / (1 - reliabilities**2)
-    sums = pool(calibration.projection.directions(vectors) * weights[:, None])
+    sums = pool(projection.directions(vectors) * weights[:, None])
     # Clips that share their noise make a long sum without being any more reliable.
     pooled = pool(weights * reliabilities) / np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
-    return Voiceprints(means, unit(sums), np.clip(pooled, *RELIABILITY_RANGE))
+    # Both vary by about one around zero, so that one penalty suits every weight of a surface.
+    reliability = 4 * (np.clip(pooled, *_RELIABILITY_RANGE) - 0.65)
+    amount = np.log(np.clip(pool(speech_seconds(measures)), *_ALL_SPEECH_SECONDS) / 3)
+    return Voiceprints(means, unit(sums), np.column_stack([np.ones_like(amount), reliability, reliability**2, amount]))
 
 
 def group_sums(rows: Floats, groups: Ints) -> Floats:

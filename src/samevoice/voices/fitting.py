@@ -1,9 +1,11 @@
 """Fits a calibration to labelled vectors."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from samevoice.metrics.verification import cllr, eer
 from samevoice.support.arrays import Bools, Floats, Ints, unit
@@ -13,16 +15,20 @@ from samevoice.voices.calibration import (
     Calibration,
     Projection,
     Surface,
+    Voiceprints,
     clip_terms,
     group_sums,
     on_surface,
-    pair_terms,
+    voiceprints,
 )
+from samevoice.voices.speech import clarity
 
 LEAST_SPEAKERS = 8
 _FOLDS = 4
 _WHITENING_RIDGE = 0.5  # of the mean variance; it also keeps rounding errors from being magnified
 _RELIABILITY_RIDGE = 3.0
+_GROUP_SIZES = (3, 8)
+_CLEAR = 0.88
 _MOST_PAIRS = 400_000
 _FALSE_ACCEPTS = (0.999, 0.99, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001, 0.0001)
 _KEPT_BETWEEN_SITTINGS = (0.5, 1.0)  # the share of a voice's likeness to itself that is assumed to last
@@ -37,10 +43,20 @@ class Crops(NamedTuple):
     sources: Ints
     """The collection that each speaker came from."""
     spans: Ints
-    """The file, first sample and end of each."""
+    """Where each starts and ends, on one timeline along which all the files are laid out."""
 
     def take(self, rows: Bools) -> "Crops":
         return Crops(self.vectors[rows], self.measures[rows], self.speakers[rows], self.sources[rows], self.spans[rows])
+
+
+class _Sides(NamedTuple):
+    """What pairs are drawn from: crops, and groups of them."""
+
+    prints: Voiceprints
+    speakers: Ints
+    sources: Ints
+    spans: Ints
+    sizes: Ints
 
 
 class Fit(NamedTuple):
@@ -54,18 +70,15 @@ class Fit(NamedTuple):
 
 def fit(crops: Crops, model_identity: str, *, several_sittings: bool = False) -> Fit:
     """Unless each speaker was recorded in `several_sittings`, scores allow for voices changing more than these do."""
-    _, speakers = np.unique(crops.speakers, return_inverse=True)
+    speakers = np.unique(crops.speakers, return_inverse=True)[1]
     crops, rng = crops._replace(speakers=speakers), np.random.default_rng(0)
-    first, second = _pairs(crops, rng)
-    same = speakers[first] == speakers[second]
-    if (count := len(np.unique(speakers[first[same]]))) < LEAST_SPEAKERS:
-        raise InputError(
-            f"A calibration needs {LEAST_SPEAKERS} or more speakers with several seconds of speech each, "
-            f"and this data has {count}."
-        )
-    directions, reliabilities = _project_as_unheard(crops)
-    a, b, similarities = reliabilities[first], reliabilities[second], _dots(directions, first, second)
-    terms = np.column_stack(pair_terms(a, b))
+    count = _require_speakers(crops)
+    projection = _fit_projection(crops)
+    sides = _sides(crops, projection)
+    first, second = _pairs(sides, rng)
+    same = sides.speakers[first] == sides.speakers[second]
+    a, b = sides.prints.qualities[first], sides.prints.qualities[second]
+    similarities, terms = _dots(sides.prints.directions, first, second), _pair_terms(a, b)
 
     mean = _least_squares(terms[~same], similarities[~same])
     excess = similarities - on_surface(mean, a, b)
@@ -77,21 +90,64 @@ def fit(crops: Crops, model_identity: str, *, several_sittings: bool = False) ->
 
     lost = 0 if several_sittings else same * excess * (1 - rng.uniform(*_KEPT_BETWEEN_SITTINGS, len(same)))
     offset, slope = _logistic(terms, similarities - lost, same)
-    calibration = Calibration(FORMAT_VERSION, model_identity, _fit_projection(crops), offset, slope, mean, spread, tail)
-    scores = calibration.scores(similarities, a, b)
-    return Fit(calibration, eer(scores, same), eer(_dots(crops.vectors, first, second), same), cllr(scores, same))
+    calibration = Calibration(FORMAT_VERSION, model_identity, projection, offset, slope, mean, spread, tail)
+    single = (sides.sizes[first] == 1) & (sides.sizes[second] == 1)
+    scores, cosines = calibration.scores(similarities, a, b)[single], _dots(sides.prints.vectors, first, second)[single]
+    return Fit(calibration, eer(scores, same[single]), eer(cosines, same[single]), cllr(scores, same[single]))
 
 
-def _pairs(crops: Crops, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def _require_speakers(crops: Crops) -> int:
+    """How many speakers have two crops that share no audio."""
+    spans = (crops.spans[crops.speakers == speaker] for speaker in np.unique(crops.speakers))
+    if (count := sum(int(own[:, 0].max() >= own[:, 1].min()) for own in spans)) < LEAST_SPEAKERS:
+        raise InputError(
+            f"A calibration needs {LEAST_SPEAKERS} or more speakers with several seconds of speech each, "
+            f"and this data has {count}."
+        )
+    return count
+
+
+def _sides(crops: Crops, projection: Projection) -> _Sides:
+    """Each crop alone and in groups, as enrolments are, seen through a projection fitted without its speaker."""
+    prints, groups = [], []
+    for fold in range(_FOLDS):
+        unheard = crops.speakers % _FOLDS == fold
+        # A centre for each fold would make its speakers look alike.
+        own = msgspec.structs.replace(_fit_projection(crops.take(~unheard)), centre=projection.centre)
+        for size in (1, *_GROUP_SIZES):
+            runs = _runs(crops, np.flatnonzero(unheard), size)
+            rows, numbers = np.concatenate(runs), np.repeat(np.arange(len(runs)), list(map(len, runs)))
+            pool = partial(group_sums, groups=numbers)
+            prints.append(voiceprints(crops.vectors[rows], crops.measures[rows], own, pool))
+            groups += runs
+    leaders = [group[0] for group in groups]
+    return _Sides(
+        Voiceprints(*map(np.concatenate, zip(*prints, strict=True))),
+        crops.speakers[leaders],
+        crops.sources[leaders],
+        np.array([(crops.spans[group].min(), crops.spans[group].max()) for group in groups]),
+        np.array(list(map(len, groups))),
+    )
+
+
+def _runs(crops: Crops, rows: Ints, size: int) -> list[Ints]:
+    """Groups of up to `size` neighbouring crops of one speaker, either all clear or all degraded."""
+    kinds = 2 * crops.speakers[rows] + (clarity(crops.measures[rows]) > _CLEAR)
+    order = np.lexsort([crops.spans[rows, 0], kinds])
+    alike = np.split(rows[order], np.flatnonzero(np.diff(kinds[order])) + 1)
+    return [run[start : start + size] for run in alike for start in range(0, len(run), size)]
+
+
+def _pairs(sides: _Sides, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Random pairs that share no audio, a quarter of them within a speaker.
 
     Strangers come from one collection: those of two differ in language or equipment, and are too easily told apart.
     """
-    first = rng.integers(max(1, len(crops.speakers)), size=min(_MOST_PAIRS, len(crops.speakers) ** 2))
-    second = _partners(first, crops.sources, rng)
-    second[::4] = _partners(first[::4], crops.speakers, rng)
-    (file, start, end), (other_file, other_start, other_end) = crops.spans[first].T, crops.spans[second].T
-    apart = (file != other_file) | (end <= other_start) | (other_end <= start)
+    first = rng.integers(len(sides.speakers), size=min(_MOST_PAIRS, len(sides.speakers) ** 2))
+    second = _partners(first, sides.sources, rng)
+    second[::4] = _partners(first[::4], sides.speakers, rng)
+    (start, end), (other_start, other_end) = sides.spans[first].T, sides.spans[second].T
+    apart = (end <= other_start) | (other_end <= start) | (sides.speakers[first] != sides.speakers[second])
     return first[apart], second[apart]
 
 
@@ -99,18 +155,6 @@ def _partners(rows: Ints, groups: Ints, rng: np.random.Generator) -> Ints:
     """For each row, a random one of its group."""
     counts, own = np.bincount(groups), groups[rows]
     return np.argsort(groups)[(np.cumsum(counts) - counts)[own] + rng.integers(counts[own])]
-
-
-def _project_as_unheard(crops: Crops) -> tuple[Floats, Floats]:
-    """Each crop's direction and reliability by a projection fitted without its speaker."""
-    directions, reliabilities = np.empty_like(crops.vectors), np.empty(len(crops.vectors), np.float32)
-    centre = _fit_projection(crops).centre  # a centre for each fold would make its speakers look alike
-    for fold in range(_FOLDS):
-        unheard = crops.speakers % _FOLDS == fold
-        projection = msgspec.structs.replace(_fit_projection(crops.take(~unheard)), centre=centre)
-        directions[unheard] = projection.directions(crops.vectors[unheard])
-        reliabilities[unheard] = projection.reliabilities(crops.vectors[unheard], crops.measures[unheard])
-    return directions, reliabilities
 
 
 def _fit_projection(crops: Crops) -> Projection:
@@ -134,10 +178,16 @@ def _dots(rows: Floats, first: Ints, second: Ints) -> Floats:
     return np.concatenate([np.einsum("ij,ij->i", rows[left], rows[right]) for left, right in blocks])
 
 
+def _pair_terms(a: Floats, b: Floats) -> Floats:
+    """What a surface weighs. They are symmetric, so that the order of two recordings never matters."""
+    products = a[:, :, None] * b[:, None, :]
+    return np.asarray((products + products.mT).reshape(len(a), -1) / 2, np.float32)
+
+
 def _least_squares(terms: Floats, values: Floats) -> Surface:
     from sklearn.linear_model import Ridge
 
-    model = Ridge(alpha=1e-4 * len(values)).fit(terms[:, 1:].astype(np.float64), values)
+    model = Ridge(alpha=1e-2 * len(values)).fit(terms[:, 1:].astype(np.float64), values)
     return _surface([model.intercept_, *model.coef_])
 
 
@@ -145,15 +195,15 @@ def _logistic(terms: Floats, similarities: Floats, same: Bools) -> tuple[Surface
     """With both kinds of pair weighing the same, the log odds are a log-likelihood ratio."""
     from sklearn.linear_model import LogisticRegression
 
-    model = LogisticRegression(C=1e6 / len(same), class_weight="balanced", solver="newton-cholesky")
-    model.fit(np.hstack([terms[:, 1:], terms * similarities[:, None]]).astype(np.float64), same)
-    weights = [*model.intercept_, *model.coef_[0]]
-    return _surface(weights[:4]), _surface(weights[4:])
+    model = LogisticRegression(C=1e5 / len(same), class_weight="balanced", solver="newton-cholesky")
+    model.fit(np.hstack([terms[:, 1:], terms * similarities[:, None]], dtype=np.float64), same)
+    offset, slope = np.split(np.append(model.intercept_, model.coef_), 2)
+    return _surface(offset), _surface(slope)
 
 
-def _surface(weights: list[float]) -> Surface:
-    constant, total, product, squares = map(float, weights)
-    return constant, total, product, squares
+def _surface(weights: ArrayLike) -> Surface:
+    matrix = np.reshape(weights, (4, 4))
+    return cast(Surface, tuple(map(tuple, ((matrix + matrix.T) / 2).round(6).tolist())))
 
 
 def _rounded(values: Floats) -> list[float]:

@@ -30,7 +30,7 @@ class Gallery:
         similarities = queries.directions @ self.prints.directions.T
         if self.calibration is None:
             return similarities
-        return self.calibration.scores(similarities, queries.reliabilities[:, None], self.prints.reliabilities)
+        return self.calibration.scores(similarities, queries.qualities[:, None], self.prints.qualities)
 
 
 def current(store: Store, calibration: Calibration | None, known: Gallery | None) -> Gallery | None:
@@ -52,4 +52,9 @@ def current(store: Store, calibration: Calibration | None, known: Gallery | None
 def _by_name(clips: Clips, calibration: Calibration | None) -> tuple[list[str], Voiceprints]:
     rows: dict[str, int] = {}
     groups = np.array([rows.setdefault(name, len(rows)) for name in clips.names])
-    return list(rows), voiceprints(clips.vectors, clips.measures, calibration, lambda each: group_sums(each, groups))
+    return list(rows), voiceprints(
+        clips.vectors,
+        clips.measures,
+        calibration.projection if calibration else None,
+        lambda each: group_sums(each, groups),
+    )

@@ -215,7 +215,7 @@ class Library:
         matches = [Match(str(row), problem=problems.get(row)) for row in range(len(vectors))]
         usable = [row for row in range(len(vectors)) if row not in problems]
         if known and usable:
-            queries = voiceprints(vectors[usable], measures[usable], calibration)
+            queries = voiceprints(vectors[usable], measures[usable], calibration.projection if calibration else None)
             best = known.best(queries)
             answers = verdicts(queries, known.prints.take(best), calibration, rule, len(known.names))
             for row, place, answer in zip(usable, best, answers, strict=True):
@@ -227,8 +227,8 @@ def _unlike_the_rest(clips: store.Clips, newest: int, calibration: Calibration |
     """The sources of those of the newest clips that score low against all the others together."""
     if calibration is None or len(clips.names) < 2:
         return []
-    each = voiceprints(clips.vectors, clips.measures, calibration)
-    rest = voiceprints(clips.vectors, clips.measures, calibration, lambda rows: rows.sum(axis=0) - rows)
+    each = voiceprints(clips.vectors, clips.measures, calibration.projection)
+    rest = voiceprints(clips.vectors, clips.measures, calibration.projection, lambda rows: rows.sum(axis=0) - rows)
     answers = verdicts(each, rest, calibration, Rule(threshold=_DOUBTFUL_SCORE))
     return [clips.sources[row] for row in range(len(answers) - newest, len(answers)) if not answers[row].same]
 

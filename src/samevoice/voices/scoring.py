@@ -60,9 +60,9 @@ def verdicts(
     if calibration is None:
         least = rule.threshold
         return [Verdict(None if least is None else cosine >= least, None, None, cosine, least) for cosine in cosines]
-    scores = calibration.scores(np.einsum("ij,ij->i", a.directions, b.directions), a.reliabilities, b.reliabilities)
+    scores = calibration.scores(np.einsum("ij,ij->i", a.directions, b.directions), a.qualities, b.qualities)
     if rule.threshold is None:
-        thresholds = calibration.thresholds(a.reliabilities, b.reliabilities, rule.false_accept / candidates)
+        thresholds = calibration.thresholds(a.qualities, b.qualities, rule.false_accept / candidates)
     else:
         thresholds = np.full(len(scores), rule.threshold)
     probabilities = np.exp(-np.logaddexp(0, -scores.astype(np.float64)))

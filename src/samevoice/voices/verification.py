@@ -43,7 +43,7 @@ def verify(
         raise AudioError("; ".join(f"{name}: {cause}" for name, cause in heard.skipped.items()) + ".")
     calibration = find_calibration(embedder)
     warn_if_undecided(embedder, calibration, rule)
-    prints = voiceprints(heard.vectors, measures, calibration)
+    prints = voiceprints(heard.vectors, measures, calibration.projection if calibration else None)
     return verdicts(prints.take([0]), prints.take([1]), calibration, rule)[0]
 
 
@@ -78,7 +78,7 @@ def verify_trials(
             f"No recording of {trials} can be used; {recordings[0].audio!s}: {heard.problems[0]}. "
             "Give --root if its paths start in another folder, or --scp if it names utterances."
         )
-    prints = voiceprints(heard.vectors, measures, calibration)
+    prints = voiceprints(heard.vectors, measures, calibration.projection if calibration else None)
     scored = [ScoredTrial(pair.a, pair.b, np.nan, False) for pair in pairs]
     usable = np.flatnonzero(heard.usable[sides].all(axis=1))
     for start in range(0, len(usable), _TRIALS_AT_ONCE):
