@@ -1,6 +1,6 @@
 """Self-adaptation: guess the speakers, learn from the guess what noise and channel do, remove that, guess again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -42,6 +42,8 @@ class Voices:
     """Clips by chains: each chain's likeliest speaker."""
     memberships: Sparse
     """The dot product of two rows is the chance that the two clips share a speaker."""
+    copies: Ints
+    """Equal for clips that are copies of one recording."""
     clips_each: float
     """How many clips the median clip's speaker has."""
     trust: float
@@ -53,12 +55,21 @@ def adapt(centred: Floats, settings: Settings, searcher: Searcher) -> tuple[Floa
     start = _whitened(centred, centred, len(centred), settings.ridge)
     graph = searcher.nearest(start, _LINKS)
     originals, source = _originals(graph)
-    if len(originals) < len(centred):
-        # Copies would pass for speakers who never vary. They are left out, and then follow their originals.
-        vectors, voices = adapt(centred[originals], settings, searcher)
-        vectors = unit(vectors[source] + start - start[originals][source])
-        return vectors, Voices(voices.guesses[source], voices.memberships[source], voices.clips_each, voices.trust)
+    if len(originals) == len(centred):
+        return _adapted(centred, start, graph, settings, searcher)
+    if len(originals) == 1:
+        return start, Voices(source[:, None], adjacency(source[:, None], columns=1), source, len(source), trust=0)
 
+    # Copies would pass for speakers who never vary. They are left out, and then follow their originals.
+    kept = start[originals]
+    vectors, voices = _adapted(centred[originals], kept, searcher.nearest(kept, _LINKS), settings, searcher)
+    voices = replace(voices, guesses=voices.guesses[source], memberships=voices.memberships[source], copies=source)
+    return unit((vectors - kept)[source] + start), voices
+
+
+def _adapted(
+    centred: Floats, start: Floats, graph: Graph, settings: Settings, searcher: Searcher
+) -> tuple[Floats, Voices]:
     links = adjacency(with_self(graph.neighbours))
     alike = searcher.nearest_in_sample(
         unit(centred), 2 * _CHANNEL_NEIGHBOURS, _CHANNEL_POOL, lambda found: found.neighbours.astype(np.int32)
@@ -126,7 +137,7 @@ def _voices(chances: list[Sparse]) -> Voices:
     clips_each = float(np.median(memberships @ memberships.sum(axis=0)))
     agreement = np.mean([_agreement(*pair) for pair in zip(guesses.T, np.roll(guesses.T, 1, axis=0), strict=True)])
     trust = np.interp(agreement, [_CHANCE_AGREEMENT, _FULL_AGREEMENT], [0, 1])
-    return Voices(guesses, memberships, clips_each, float(trust))
+    return Voices(guesses, memberships, np.arange(clips), clips_each, float(trust))
 
 
 def _agreement(first: Ints, second: Ints) -> float:

@@ -1,6 +1,8 @@
 """A ranking is a recipe of steps. Three come with samevoice, and a TOML file can hold another."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -24,14 +26,14 @@ from samevoice.ranking.steps import (
     Whiten,
 )
 from samevoice.support.arrays import Floats
-from samevoice.support.errors import UsageError
+from samevoice.support.errors import InputError, UsageError
 from samevoice.support.parallel import core_count
 
 MOST_DIMENSIONS = 8192
 
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    steps: tuple[Step, ...] = ()
+    steps: Annotated[tuple[Step, ...], msgspec.Meta(max_length=32)] = ()
     candidates: Count = 50
     """How many of a clip's nearest by cosine the steps may reorder."""
     search: Method = "auto"
@@ -64,14 +66,18 @@ def apply(steps: Iterable[Step], space: Space) -> Space:
     return space
 
 
-def check_k(k: int, available: int) -> None:
-    """Refuse to look for more neighbours than a clip can have."""
+def check_k(k: int, available: int, skipped: Mapping[str, str] | None = None) -> None:
+    """Refuse to look for more neighbours than a clip can have. Inputs that were skipped may be the reason."""
     if not 1 <= k <= MOST_NEIGHBOURS:
         raise UsageError(f"K must be from 1 to {MOST_NEIGHBOURS}.")
+    if k <= available:
+        return
+    causes = "".join(f"\nSkipped {path}: {cause}" for path, cause in islice((skipped or {}).items(), 20))
     if available < 1:
-        raise UsageError("There are too few usable clips to compare: give at least two.")
-    if k > available:
-        raise UsageError(f"K is {k}, but there are only {available} usable clips to choose from: use -k {available}.")
+        raise InputError(f"There are too few usable clips to compare: give at least two.{causes}")
+    raise UsageError(
+        f"K is {k}, but a clip has only {available} others to be compared with: use -k {available}.{causes}"
+    )
 
 
 def rank(vectors: Floats, k: int, recipe: Recipe = AUTO, *, queries: int = 0, jobs: int | None = None) -> Graph:

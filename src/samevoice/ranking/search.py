@@ -1,5 +1,6 @@
 """Nearest neighbours by inner product: exact for small collections, approximate for large ones."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
@@ -91,7 +92,7 @@ class Searcher:
         )
         lists = faiss.extract_index_ivf(index)
         lists.cp.niter = 8
-        lists.nprobe = min(cells, max(8, _SCANNED_ROWS * cells // rows))
+        lists.nprobe = min(cells, math.ceil(_SCANNED_ROWS * cells / rows))
         index.train(vectors[sample_rows(rows, 40 * cells)])
         index.add(vectors)
         return index

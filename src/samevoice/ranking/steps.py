@@ -158,10 +158,12 @@ class Vote(_Step, frozen=True, tag="vote"):
 
     def __call__(self, space: Space) -> Space:
         assert space.voices, "a recipe checks that adapt comes first"
-        memberships, weight = space.voices.memberships, self.weight * space.trust
+        voices = space.voices
 
         def voted(rows: Ints, graph: Graph) -> Floats:
-            return graph.scores + weight * _overlaps(memberships, rows, graph, lambda one, other: one.multiply(other))
+            chance = voices.trust * _overlaps(voices.memberships, rows, graph, lambda one, other: one.multiply(other))
+            chance[voices.copies[graph.neighbours] == voices.copies[rows, None]] = 1
+            return graph.scores + self.weight * chance
 
         return space.rescored(voted)
 
