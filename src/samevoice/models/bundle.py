@@ -4,6 +4,7 @@ Files are named after the model that they hold and the JSON names them, so repla
 """
 
 import shutil
+import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -34,6 +35,7 @@ class _Manifest(_Versioned):
     front_end: str
     weights: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.safetensors$")] = HUB_WEIGHTS
     graph: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.onnx$")] | None = None
+    graph_crc32: int | None = None
 
     @property
     def files(self) -> set[str]:
@@ -50,6 +52,8 @@ def read_bundle(folder: Path, source: str) -> Model:
         if not (folder / name).is_file():
             raise ModelError(f"{folder} is not a whole bundle: {name} is missing.")
     graph = (folder / manifest.graph).read_bytes() if manifest.graph else None
+    if graph is not None and manifest.graph_crc32 not in (None, zlib.crc32(graph)):
+        raise ModelError(f"{folder} is damaged: {manifest.graph} does not have the checksum in {MANIFEST}.")
     return Model(source, manifest.network, manifest.front_end, read_tensors(folder / manifest.weights), folder, graph)
 
 
@@ -62,8 +66,10 @@ def write_bundle(model: Model, folder: Path, *, half: bool = False, extras: Iter
         for name, tensor in model.tensors.items()
     }
     tag = model.identity[:8]
-    graph = None if shipped_graph(model.network) else f"graph-{tag}.onnx"
-    manifest = _Manifest(FORMAT_VERSION, model.network, model.front_end, f"model-{tag}.safetensors", graph)
+    graph = None if shipped_graph(model.network) else model.graph()
+    manifest = _Manifest(FORMAT_VERSION, model.network, model.front_end, f"model-{tag}.safetensors")
+    if graph:
+        manifest.graph, manifest.graph_crc32 = f"graph-{tag}.onnx", zlib.crc32(graph)
     outdated = set()
     with suppress(SameVoiceError):
         outdated = _read_manifest(folder).files - manifest.files
@@ -75,7 +81,7 @@ def write_bundle(model: Model, folder: Path, *, half: bool = False, extras: Iter
         drafts.enter_context(replacing(folder / MANIFEST)).write_bytes(description)
         save_safetensors(tensors, drafts.enter_context(replacing(folder / manifest.weights)))
         if graph:
-            drafts.enter_context(replacing(folder / graph)).write_bytes(model.graph())
+            drafts.enter_context(replacing(folder / str(manifest.graph))).write_bytes(graph)
     for name in outdated:
         (folder / name).unlink(missing_ok=True)
 

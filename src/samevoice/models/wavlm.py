@@ -11,7 +11,7 @@ from samevoice.models.model import Model, Network, Tensors
 from samevoice.support.errors import ModelError
 from samevoice.support.tables import read_text
 
-_PROJECTION = "wavlm.feature_projection.projection.weight"
+_PROJECTION = "feature_projection.projection.weight"
 _ENCODER_PARTS = ("feature_extractor.", "feature_projection.", "encoder.")
 _WEIGHT_NORM = {"weight_g": "parametrizations.weight.original0", "weight_v": "parametrizations.weight.original1"}
 _HEAD_WIDTHS = (512, 250)
@@ -55,13 +55,13 @@ def wavlm_network(backbone: Backbone, hidden: int, dimensions: int, norm_first: 
 
 
 def is_wavlm(tensors: Tensors) -> bool:
-    return any(name.endswith(_PROJECTION.removeprefix("wavlm.")) for name in tensors)
+    return any(name.endswith(_PROJECTION) for name in tensors)
 
 
 def read_wavlm(path: Path, source: str, tensors: Tensors, *, norm_first: bool, fresh_head: bool) -> Model:
-    """The backbone is the one in a config.json beside the file, or else WavLM-Large."""
+    """A config.json beside the file describes the backbone; the tensors tell what it leaves out."""
     tensors = _renamed(tensors)
-    backbone = _backbone(path.with_name("config.json"))
+    backbone = _backbone(path, tensors)
     if fresh_head and not any(name.startswith("top_layers.") for name in tensors):
         tensors = {name: tensor for name, tensor in tensors.items() if name.startswith("wavlm.")}
         tensors |= _fresh_head(2 * backbone.hidden_size)
@@ -78,8 +78,7 @@ def read_wavlm(path: Path, source: str, tensors: Tensors, *, norm_first: bool, f
 
 def _renamed(tensors: Tensors) -> Tensors:
     """Whatever wrapped the backbone and the head when they were saved, they become `wavlm` and `top_layers`."""
-    projection = _PROJECTION.removeprefix("wavlm.")
-    prefix = next(name for name in tensors if name.endswith(projection)).removesuffix(projection)
+    prefix = next(name for name in tensors if name.endswith(_PROJECTION)).removesuffix(_PROJECTION)
     renamed = {}
     for name, tensor in tensors.items():
         if name.startswith(tuple(prefix + part for part in _ENCODER_PARTS)):
@@ -90,11 +89,49 @@ def _renamed(tensors: Tensors) -> Tensors:
     return renamed
 
 
-def _backbone(config: Path) -> Backbone:
+def _backbone(path: Path, tensors: Tensors) -> Backbone:
+    config = path.with_name("config.json")
     try:
-        return msgspec.json.decode(read_text(config), type=Backbone) if config.is_file() else Backbone()
-    except msgspec.DecodeError as error:
-        raise ModelError(f"{config} does not describe a WavLM or wav2vec 2.0 backbone: {error}.") from error
+        stated = msgspec.json.decode(read_text(config), type=dict[str, object]) if config.is_file() else {}
+        return msgspec.convert(_settings_of(tensors) | stated, Backbone)
+    except KeyError as error:
+        raise ModelError(f"{path} does not fit the wavlm network: tensor {error.args[0]} is missing.") from error
+    except (msgspec.DecodeError, ValueError, IndexError, ZeroDivisionError) as error:
+        described = f"{path} with its config.json" if config.is_file() else path
+        raise ModelError(f"{described} is not a usable WavLM or wav2vec 2.0 backbone: {error}.") from error
+
+
+def _settings_of(tensors: Tensors) -> dict[str, object]:
+    """Where shapes cannot tell, as for strides, these follow every published backbone."""
+
+    def shape(name: str) -> tuple[int, ...]:
+        return tensors[f"wavlm.{name}"].shape
+
+    def count(layers: str) -> int:
+        return 1 + max(
+            (int(found[1]) for name in tensors if (found := re.search(rf"{layers}\.(\d+)", name))), default=0
+        )
+
+    kernels = [shape(f"feature_extractor.conv_layers.{layer}.conv.weight") for layer in range(count("conv_layers"))]
+    width, group_width, reach = shape("encoder.pos_conv_embed.conv.parametrizations.weight.original1")
+    positions = tensors.get("wavlm.encoder.layers.0.attention.rel_attn_embed.weight")
+    buckets, heads = (Backbone().num_buckets, max(1, width // 64)) if positions is None else positions.shape
+    is_large = "wavlm.feature_extractor.conv_layers.1.layer_norm.weight" in tensors
+    return {
+        "model_type": "wavlm" if any("rel_pos" in name for name in tensors) else "wav2vec2",
+        "hidden_size": width,
+        "num_hidden_layers": count("encoder.layers"),
+        "num_attention_heads": heads,
+        "intermediate_size": shape("encoder.layers.0.feed_forward.intermediate_dense.weight")[0],
+        "do_stable_layer_norm": is_large,
+        "feat_extract_norm": "layer" if is_large else "group",
+        "conv_dim": [kernel[0] for kernel in kernels],
+        "conv_kernel": [kernel[2] for kernel in kernels],
+        "conv_bias": "wavlm.feature_extractor.conv_layers.0.conv.bias" in tensors,
+        "num_conv_pos_embeddings": reach,
+        "num_conv_pos_embedding_groups": width // group_width,
+        "num_buckets": buckets,
+    }
 
 
 def _fresh_head(inputs: int) -> Tensors:

@@ -54,7 +54,8 @@ def trace(family: str, sizes: Mapping[str, object], tensors: Mapping[str, Floats
 
 
 def _network_class(family: str) -> type[nn.Module]:
-    network_class: type[nn.Module] = getattr(import_module(f"{__name__}.{family}"), _CLASSES[family])
+    name = _CLASSES[family]
+    network_class: type[nn.Module] = getattr(import_module(f"{__name__}.{family}"), name)
     return network_class
 
 

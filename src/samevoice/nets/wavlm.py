@@ -29,6 +29,10 @@ class Head(nn.Module):
 class FusedAttention(WavLMAttention):
     """The same attention in torch's fused kernel, where transformers would keep every weight of every head."""
 
+    def compute_bias(self, query_length: int, key_length: int) -> Any:
+        with self.rel_attn_embed.weight.device:  # older releases count on the CPU, which a CUDA graph cannot record
+            return super().compute_bias(query_length, key_length)
+
     def torch_multi_head_self_attention(self, x: Tensor, real: Any, position_bias: Tensor, *_: Any) -> Any:
         batch, frames, _width = x.shape
         query, key, value = (

@@ -1,0 +1,93 @@
+"""One ONNX file for clips of any length, with the metadata that sherpa-onnx reads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from samevoice.export.agreement import FLOAT_COSINE, INT8_COSINE, Agreement, Embed
+from samevoice.export.graph_edits import add_front_end, add_unit_length, store_weights_in_float16
+from samevoice.features import FILTERBANKS, FRONT_ENDS
+from samevoice.models.model import Model
+from samevoice.runtime.graph import bound_graph, folded_graph
+from samevoice.runtime.int8 import quantised_graph
+from samevoice.runtime.session import open_session
+from samevoice.runtime.transformer_graph import int8_transformer
+from samevoice.support.arrays import SAMPLE_RATE, Floats
+from samevoice.support.errors import ModelError
+from samevoice.support.progress import log
+from samevoice.support.storage import replacing
+
+_MOST_BYTES = 2_000_000_000  # protobuf's limit, with room for the graph
+_SHERPA_NORMALISES_SAMPLES = {"3d-speaker": "1", "wespeaker": "0"}
+
+
+def suits_sherpa(model: Model, waveform: bool) -> bool:
+    return model.front_end in _SHERPA_NORMALISES_SAMPLES and not waveform
+
+
+def export_onnx(model: Model, path: Path, agreement: Agreement, *, waveform: bool, quantise: bool) -> tuple[str, float]:
+    """Returns the precision that was written, and its agreement with the source."""
+    if sum(tensor.nbytes for tensor in model.tensors.values()) > _MOST_BYTES:
+        raise ModelError(f"{model.source} has more than 2 GB of weights, the limit for one ONNX file.")
+    waveform = waveform or model.front_end not in FILTERBANKS
+    # With its published weights, CAM++ is too inexact on noisy clips even if only the weights are in int8.
+    if quantise and model.network.family != "campplus":
+        content = _finished(_int8_graph(model), model, waveform)
+        if (cosine := agreement.cosine(_runner(content, model, waveform))) >= INT8_COSINE:
+            _write(path, content)
+            return "int8", cosine
+        log.info("int8 reaches a cosine of only %.4f, so the weights are stored in float16.", cosine)
+    # Folding would hold several copies of a transformer's weights, and it has next to nothing to fold.
+    graph = bound_graph(model) if model.network.family == "wavlm" else folded_graph(model)
+    if quantise:
+        store_weights_in_float16(graph.graph)
+    content = _finished(graph, model, waveform)
+    del graph
+    cosine = agreement.require(_runner(content, model, waveform), INT8_COSINE if quantise else FLOAT_COSINE)
+    _write(path, content)
+    return "float16 weights" if quantise else "float32", cosine
+
+
+def _int8_graph(model: Model) -> onnx.ModelProto:
+    return int8_transformer(model) if model.network.family == "wavlm" else quantised_graph(model)
+
+
+def _finished(graph: onnx.ModelProto, model: Model, waveform: bool) -> bytes:
+    if waveform:
+        add_front_end(graph.graph, model.front_end)
+    add_unit_length(graph.graph, model.dimensions)
+    metadata = {
+        "architecture": model.network.family,
+        "front_end": model.front_end,
+        "model_identity": model.identity,
+        "output_dim": str(model.dimensions),
+        "sample_rate": str(SAMPLE_RATE),
+    }
+    if suits_sherpa(model, waveform):
+        metadata |= {
+            "framework": model.front_end,
+            "language": "unspecified",
+            "normalize_samples": _SHERPA_NORMALISES_SAMPLES[model.front_end],
+            "feature_normalize_type": "global-mean",
+        }
+    onnx.helper.set_model_props(graph, metadata)
+    graph.producer_name = "samevoice"
+    return bytes(graph.SerializeToString())
+
+
+def _runner(content: bytes, model: Model, waveform: bool) -> Embed:
+    session = open_session(content)
+
+    def embed(clips: Sequence[Floats]) -> Floats:
+        name = "samples" if waveform else "features"
+        inputs = clips if waveform else map(FRONT_ENDS[model.front_end], clips)
+        return np.concatenate([session.run(None, {name: each[None]})[0] for each in inputs])
+
+    return embed
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
