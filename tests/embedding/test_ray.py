@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,11 +42,10 @@ class Saboteur:
     def __call__(self, samples):
         import ray
 
-        try:
+        with suppress(FileExistsError):
             Path(self.marker).touch(exist_ok=False)
-        except FileExistsError:
-            return np.array([int(ray.get_runtime_context().get_node_id()[:5], 16)], np.float32)
-        os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return np.array([int(ray.get_runtime_context().get_node_id()[:5], 16)], np.float32)
 
 
 def test_two_nodes_give_the_local_vectors_despite_a_killed_worker(address, voices, tmp_path):

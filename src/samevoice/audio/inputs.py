@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, cast
 
 import numpy as np
 
-from samevoice.audio.samples import Audio
+from samevoice.audio.samples import Audio, is_rereadable, opened
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.storage import PathLike
 from samevoice.support.tables import read_table, read_text
@@ -35,6 +35,7 @@ class Recording:
 def expand(inputs: Inputs | Iterable[Recording], root: PathLike | None = None) -> list[Recording]:
     """The recordings that the inputs name, in order. A list's relative paths start at `root` or at its folder."""
     recordings: list[Recording] = []
+    files_seen: set[int] = set()
     for source in _as_list(inputs):
         if isinstance(source, Recording):
             recordings.append(source)
@@ -43,7 +44,10 @@ def expand(inputs: Inputs | Iterable[Recording], root: PathLike | None = None) -
         elif isinstance(source, bytes | tuple):
             recordings.append(Recording(str(len(recordings)), source))
         elif hasattr(source, "read"):
-            recordings.append(Recording(str(len(recordings)), source.read()))
+            # Two threads must not share one file's position.
+            in_place = is_rereadable(source) and id(source) not in files_seen
+            files_seen.add(id(source))
+            recordings.append(Recording(str(len(recordings)), source if in_place else _content(source)))
         else:
             raise UsageError("Audio is a path, bytes, a binary file, or an array with its rate: (samples, 16000).")
     if not recordings:
@@ -78,6 +82,11 @@ def media_files(folder: PathLike) -> list[str]:
             found += [os.path.join(parent, name) for name in files if is_media(name)]  # noqa: PTH118
         visited.add(real)
     return sorted(found, key=lambda path: path.replace(os.sep, "\0"))
+
+
+def _content(file: BinaryIO) -> bytes:
+    with opened(file) as readable:
+        return readable.read()
 
 
 def _raise(error: OSError) -> None:

@@ -41,7 +41,7 @@ def read_blocks(audio: Audio) -> Iterator[Floats]:
             yield from _standardise(decode(file))
 
 
-def stated_seconds(audio: PathLike | bytes | tuple[NDArray[Any], int]) -> float | None:
+def stated_seconds(audio: Audio) -> float | None:
     """The duration without decoding, for a progress bar: it may be wrong, and is None if unknown or unreadable."""
     if isinstance(audio, tuple):
         return max(np.shape(audio[0]), default=0) / max(audio[1], 1)
@@ -61,10 +61,22 @@ def opened(audio: PathLike | bytes | BinaryIO) -> Iterator[BinaryIO]:
                 raise AudioError("not a regular file")
             with Path(audio).open("rb") as file:
                 yield file
+        elif isinstance(audio, bytes):
+            yield io.BytesIO(audio)
+        elif is_rereadable(audio):
+            try:
+                yield audio
+            finally:
+                audio.seek(0)
         else:
-            yield io.BytesIO(audio if isinstance(audio, bytes) else audio.read())
+            yield io.BytesIO(audio.read())
     except OSError as error:
         raise AudioError(f"cannot be read ({error.strerror or error})") from error
+
+
+def is_rereadable(file: BinaryIO) -> bool:
+    """Whether an open file can be read in place, more than once. Any other is read into memory."""
+    return hasattr(file, "seekable") and file.seekable() and file.tell() == 0
 
 
 def audible_seconds(samples: Floats) -> float:

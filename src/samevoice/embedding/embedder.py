@@ -40,6 +40,11 @@ class Embedder:
         self._worker = Worker(settings, jobs)
         self._ray = ray
 
+    @property
+    def batch(self) -> int:
+        """How many clips a worker likes to be given at once."""
+        return self._worker.batch
+
     def embed(
         self,
         inputs: Inputs | Iterable[Recording],
@@ -74,7 +79,7 @@ class Embedder:
 
     def embed_samples(self, clips: Sequence[Floats]) -> Floats:
         """Unit vectors of 16 kHz clips of at least 0.25 s, each taken whole, unchecked and uncached."""
-        batches = _batches(clips, self._worker.batch, self.jobs)
+        batches = _batches(clips, self.batch, self.jobs)
         if len(batches) == 1:
             return self._worker.embed_samples(clips)
         with single_threaded_blas():
@@ -89,7 +94,7 @@ class Embedder:
             return self._worker.embed_audio(batch, request, on_window=lambda: advance(0))
 
         embed_batch: EmbedBatch = locally
-        size, threads = self._worker.batch, self.jobs
+        size, threads = self.batch, self.jobs
         if self._ray:
             from samevoice.embedding.remote import RayWorkers
 

@@ -82,7 +82,9 @@ def _payload(audio: Audio) -> Audio | None:
         return audio
     try:
         with opened(audio) as file:
-            return file.read() if os.fstat(file.fileno()).st_size <= _LARGEST_SENT_BYTES else None
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            return file.read() if size <= _LARGEST_SENT_BYTES else None
     except AudioError:
         return None
 

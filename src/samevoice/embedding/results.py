@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from samevoice.support.arrays import Bools, Floats, unit
-from samevoice.support.errors import InputError
+from samevoice.support.errors import AudioError, InputError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike, replacing
+from samevoice.support.tables import encodable
 
 FORMAT_VERSION = 1
 _OK = "ok"
@@ -58,11 +59,16 @@ class Embeddings:
         """The cause, by path, for each input that could not be used."""
         return {self.paths[row]: cause for row, cause in self.problems.items()}
 
+    def require_usable(self) -> None:
+        """Raise AudioError, naming each cause, if any input could not be used."""
+        if self.problems:
+            raise AudioError("; ".join(f"{name}: {cause}" for name, cause in self.skipped.items()) + ".")
+
     def save(self, path: PathLike) -> None:
         """Write the vectors as .npy, and beside them a companion that names the model and the rows."""
         vectors = np.ascontiguousarray(self.vectors, np.float32)
-        rows = [_Row(_encodable(name), self.problems.get(row, _OK)) for row, name in enumerate(self.paths)]
-        model = self.model and _encodable(self.model)
+        rows = [_Row(encodable(name), self.problems.get(row, _OK)) for row, name in enumerate(self.paths)]
+        model = self.model and encodable(self.model)
         companion = _Companion(FORMAT_VERSION, model, self.model_identity, zlib.crc32(vectors.data), rows)
         with replacing(path) as draft, replacing(companion_path(path)) as companion_draft:
             with draft.open("wb") as file:
@@ -95,11 +101,6 @@ class Embeddings:
 
 def companion_path(vectors: PathLike) -> Path:
     return Path(f"{vectors}.json")
-
-
-def _encodable(name: str) -> str:
-    """A file name may hold bytes that are not text."""
-    return name.encode(errors="backslashreplace").decode()
 
 
 def _read_companion(vectors: PathLike, checksum: int) -> _Companion | None:

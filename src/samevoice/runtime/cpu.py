@@ -14,7 +14,7 @@ from samevoice.runtime.engine import Engine, Precision
 from samevoice.runtime.session import OnnxEngine
 from samevoice.support.derived import derived
 
-PREPARATION_VERSION = 1
+PREPARATION_VERSION = 2
 """Raise it with any change to how graphs are quantised or optimised."""
 
 PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if present)
@@ -34,9 +34,10 @@ def cpu_engine(model: Model, precision: Precision) -> Engine:
 
 def float_engine(model: Model) -> OnnxEngine:
     def prepare() -> bytes:
-        from samevoice.runtime.graph import bound_graph, optimised
+        from samevoice.runtime.graph import folded_graph, optimised
+        from samevoice.runtime.lifting import Lifter
 
-        return optimised(bound_graph(model), "this processor")
+        return optimised(Lifter(folded_graph(model)).rewrite(), "this processor")
 
     return OnnxEngine(derived(f"float32 {cache_key(model)}", prepare), model.front_end, "onnxruntime float32")
 

@@ -82,3 +82,8 @@ def path_cell(path: str) -> str:
 def text_cell(text: str) -> str:
     """Text that no spreadsheet takes for a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+
+def encodable(name: str) -> str:
+    """A file name as text that can be written, though it may hold bytes that are not text."""
+    return name.encode(errors="backslashreplace").decode()

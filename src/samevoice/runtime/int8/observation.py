@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 
+from samevoice.runtime.editing import attributes
 from samevoice.runtime.session import open_session
 from samevoice.support.arrays import Floats
 
@@ -26,10 +27,6 @@ class Spread:
     mean: Floats
     deviation: Floats
     rank: int
-
-
-def attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    return {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
 def observe(model: onnx.ModelProto, clips: Iterable[Floats]) -> tuple[dict[str, Spread], dict[str, Floats]]:

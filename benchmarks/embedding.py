@@ -1,0 +1,112 @@
+"""Whole-process `samevoice embed` beside sherpa-onnx, on FLAC copies of the shared speech.
+
+usage: python -m benchmarks.embedding [--models campplus resnet34] [--sets wild clean] [--every N] [--work FOLDER]
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import onnx
+import soundfile
+
+from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
+from samevoice.audio.inputs import expand
+from samevoice.audio.samples import read_audio
+from samevoice.models.bundle import write_bundle
+from samevoice.models.resolve import resolve
+from samevoice.runtime.graph import bound_graph
+from samevoice.support.arrays import SAMPLE_RATE
+from tests.standins import Reference
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def flac_list(name, every, work):
+    """A list of FLAC copies of every nth clip of a set, and their seconds."""
+    (work / name).mkdir(exist_ok=True)
+    files = []
+    for recording in expand(SHARED / "data" / name / "files.csv")[::every]:
+        files.append(work / name / f"{Path(recording.name).stem}.flac")
+        if not files[-1].exists():
+            soundfile.write(files[-1], read_audio(recording.audio), SAMPLE_RATE)
+    listing = work / f"{name}-{every}.csv"
+    listing.write_text("\n".join(["filepath", *map(str, files)]) + "\n")
+    return listing, sum(soundfile.info(file).duration for file in files)
+
+
+def gate_at_every_frame(self, x, segments):
+    """CAM++'s gate as its authors compute it, which is what a plain export holds."""
+    return self.linear_local(x) * self.linear2(self.linear1(x @ segments.pool @ segments.spread).relu()).sigmoid()
+
+
+def plain_export(model, path):
+    from samevoice.nets import build
+    from samevoice.nets.campplus import GatedConv
+    from samevoice.nets.tracing import weightless_graph
+
+    with patch.object(GatedConv, "forward", gate_at_every_frame):
+        graph = bound_graph(model, weightless_graph(build(model.network.family, model.network.sizes)))
+    metadata = {"framework": model.front_end, "language": "any", "output_dim": model.dimensions, "sample_rate": 16000}
+    metadata |= {"normalize_samples": int(model.front_end == "3d-speaker"), "feature_normalize_type": "global-mean"}
+    onnx.helper.set_model_props(graph, {key: str(value) for key, value in metadata.items()})
+    onnx.save(graph, path)
+
+
+def model_files(name, work):
+    """What samevoice loads, and what sherpa-onnx loads. Only CAM++ has its published weights."""
+    ours, theirs = campplus() if name == "campplus" else work / name, work / f"{name}.onnx"
+    if not ours.exists():
+        write_bundle(Reference(SHARED, name).model, ours)
+    if not theirs.exists():
+        plain_export(resolve(ours)[0], theirs)
+    return ours, theirs
+
+
+def sherpa(model, listing, processes):
+    return run([sys.executable, "-m", "benchmarks.sherpa_peer", model, listing, processes, CORES // processes]).seconds
+
+
+def compare(name, sets, every, work):
+    ours, theirs = model_files(name, work)
+    sample, _ = flac_list("wild", 40, work)
+    processes = min({1, CORES}, key=lambda processes: sherpa(theirs, sample, processes))
+    with tempfile.TemporaryDirectory() as cache:
+
+        def embed(listing, *options):
+            command = [*SAMEVOICE, "embed", listing, "--model", ours, "-o", work / "vectors.npy", *options]
+            return run(command, SAMEVOICE_CACHE=cache), np.load(work / "vectors.npy")
+
+        first_use = embed(sample, "--no-cache")[0].seconds
+        exact, again = embed(sample, "--no-cache", "--precision", "exact")[1], embed(sample, "--no-cache")
+        preparation, cosine = first_use - again[0].seconds, (exact * again[1]).sum(axis=1).min()
+        for set_name in sets:
+            listing, seconds = flac_list(set_name, every, work)
+            peer, (own, _) = sherpa(theirs, listing, processes), embed(listing)
+            speeds = f"{seconds / peer:.0f} ({processes} x {CORES // processes})", f"{seconds / own.seconds:.0f}"
+            rest = f"{own.peak_gb:.2f}", f"{preparation:.1f}", f"{cosine:.4f}"
+            yield name, f"{set_name}, {seconds:.0f} s", *speeds, f"{peer / own.seconds:.2f}", *rest
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--models", nargs="+", default=["campplus", "resnet34"])
+    parser.add_argument("--sets", nargs="+", default=["wild", "clean"])
+    parser.add_argument("--every", type=int, default=1, help="use every nth clip")
+    parser.add_argument("--work", type=Path, help="keep the FLAC copies and exports here between runs")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        work = (options.work or Path(scratch)).resolve()
+        work.mkdir(exist_ok=True)
+        print(machine())
+        header = ["Model", "Audio", "sherpa-onnx, s/s (processes x threads)", "samevoice, s/s", "Ratio", "Peak GB"]
+        rows = [row for name in options.models for row in compare(name, options.sets, options.every, work)]
+        print_table([*header, "First use adds, s", "Worst cosine to exact"], rows)
+
+
+if __name__ == "__main__":
+    main()
