@@ -10,13 +10,16 @@ from samevoice.support.arrays import Floats, Ints
 
 NOBODY = -1
 
-_SAME_VOICE = 0.5
+_SAME_VOICE = 0.62
+_BENEFIT_OF_DOUBT = 0.25  # two groups with little speech stay apart only if they are clearly unlike
 _BLOCK_GROUPS = 256
 _FOUNDING_SECONDS = 0.5
-_LEAST_SECONDS = 1.5
-_LINK_WEIGHT = 0.2
+_SLIVER_FACTOR = 0.2
+_LONGEST_SLIVER_SECONDS = 10
+_LINK_WEIGHT = 0.3
 _SIZE_WEIGHT = 0.01
-_UNHEARD_SHARE = 0.1
+_UNHEARD_SECONDS = 1.0
+_UNHEARD_SHARE = 0.02
 
 
 def assign_speakers(evidence: Evidence, count: SpeakerCount) -> Ints:
@@ -56,7 +59,7 @@ def _runners_up(scores: Floats, chosen: Ints, evidence: Evidence, count: Speaker
     if scores.shape[1] > 1:
         return np.asarray(np.where(np.arange(scores.shape[1]) == chosen[:, None], -np.inf, scores).argmax(axis=1))
     overlap = evidence.seconds[evidence.overlapped].sum()
-    unheard = count.most > 1 and overlap > _LEAST_SECONDS + _UNHEARD_SHARE * evidence.seconds.sum()
+    unheard = count.most > 1 and overlap > _UNHEARD_SECONDS + _UNHEARD_SHARE * evidence.seconds.sum()
     return np.full(len(chosen), 1 if unheard else NOBODY)
 
 
@@ -97,7 +100,7 @@ class _Clustering:
     def without_slivers(self, labels: Ints) -> Ints:
         """Laughs, coughs and unheard overlap make small groups, and more speech makes larger ones."""
         seconds = self._groups(labels)[1]
-        least = min(max(_LEAST_SECONDS, np.cbrt(self._seconds.sum()) / 2), seconds.max())
+        least = min(_SLIVER_FACTOR * np.sqrt(self._seconds.sum()), _LONGEST_SLIVER_SECONDS, seconds.max())
         return _renumbered(np.where((labels == NOBODY) | (seconds[labels] < least), NOBODY, labels))
 
     def scores(self, labels: Ints) -> Floats:
@@ -150,11 +153,15 @@ class _Clustering:
         means = sums / seconds[:, None]
         likeness = self._scale.likeness(means @ means.T)
         np.fill_diagonal(likeness, -np.inf)
+        merit = likeness + _BENEFIT_OF_DOUBT * self._scale.doubt(seconds[:, None], seconds)
         roots = np.arange(len(seconds))
-        while likeness.flat[best := int(likeness.argmax())] >= _SAME_VOICE:
+        while merit.flat[best := int(merit.argmax())] >= _SAME_VOICE:
             pair = kept, joined = list(divmod(best, len(seconds)))
-            likeness[kept] = likeness[:, kept] = np.average(likeness[pair], 0, seconds[pair])
-            likeness[joined] = likeness[:, joined] = -np.inf
+            likeness[kept] = likeness[:, kept] = seconds[pair] @ likeness[pair] / seconds[pair].sum()
+            likeness[:, joined] = merit[joined] = merit[:, joined] = -np.inf
             seconds[kept] += seconds[joined]
+            merit[kept] = merit[:, kept] = likeness[kept] + _BENEFIT_OF_DOUBT * self._scale.doubt(
+                seconds[kept], seconds
+            )
             roots[roots == joined] = kept
         return roots

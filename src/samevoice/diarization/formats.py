@@ -26,8 +26,8 @@ def check_formats(names: Iterable[str]) -> None:
 
 
 def rttm_field(text: str) -> str:
-    """The text as one field: fields are parted by spaces, and a file name may hold bytes that are not text."""
-    return re.sub(r"\s", "_", text.encode(errors="replace").decode())
+    """The text as one field, since spaces part the fields."""
+    return re.sub(r"\s", "_", text)
 
 
 def rttm(name: str, turns: Iterable[Turn]) -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _PRIOR_PAIRS = 5
 _TELLING_SECONDS = 0.7
+_NOISE_QUANTILE = 0.3  # below the median, since the detector takes some pairs of people for one
 _HEARD_ALIKE = 0.95
 _HEARD_UNLIKE = 0.2
 
@@ -43,7 +44,9 @@ class Scale:
         alike = evidence.alike[first, second] / pairs.data[kept]
         cosines = np.array([vectors[a] @ vectors[b] for a, b in zip(first, second, strict=True)])
         noises = np.sqrt(seconds[first] * seconds[second]) * (1 / np.clip(cosines, 0.05, 0.99) - 1)
-        noise = float(np.exp(_typical(np.log(noises[alike > _HEARD_ALIKE]), np.log(cls.noise_seconds))))
+        noise = float(
+            np.exp(_typical(np.log(noises[alike > _HEARD_ALIKE]), np.log(cls.noise_seconds), _NOISE_QUANTILE))
+        )
         gains = cls(noise).gain(seconds)
         strangers = _typical((cosines * gains[first] * gains[second])[alike < _HEARD_UNLIKE], cls.strangers)
         return cls(noise, min(max(strangers, 0), 0.8))
@@ -52,12 +55,16 @@ class Scale:
         """What a unit vector is multiplied by to estimate the true vector without bias."""
         return np.sqrt(1 + np.float32(self.noise_seconds) / seconds)
 
+    def doubt(self, seconds: Floats, other_seconds: Floats) -> Floats:
+        """The standard error of `likeness`, up to a constant factor."""
+        return np.asarray(np.sqrt(np.square(self.gain(seconds) * self.gain(other_seconds)) - 1))
+
     def likeness(self, cosines: Floats) -> Floats:
         """From the dot products of such estimates."""
         return (cosines - np.float32(self.strangers)) / np.float32(1 - self.strangers)
 
 
-def _typical(values: Floats, usual: float) -> float:
-    """The median, drawn towards the usual value when there are few."""
+def _typical(values: Floats, usual: float, quantile: float = 0.5) -> float:
+    """A quantile, drawn towards the usual value when there are few."""
     trust = len(values) / (len(values) + _PRIOR_PAIRS)
-    return float(usual + trust * (np.median(values) - usual)) if len(values) else usual
+    return float(usual + trust * (np.quantile(values, quantile) - usual)) if len(values) else usual

@@ -9,7 +9,7 @@ from pathlib import Path
 from samevoice.diarization.formats import rttm_field
 from samevoice.diarization.index import Entry, Index
 from samevoice.support.storage import replacing
-from samevoice.support.tables import path_cell, text_cell, write_table
+from samevoice.support.tables import encodable, path_cell, text_cell, write_table
 
 SPEAKERS_FILE = "speakers.csv"
 _LONGEST_STEM_BYTES = 230
@@ -24,7 +24,7 @@ class Stems:
     def take(self, recording: Path) -> str:
         """The file's stem if it is free, or else with its folder's name before it, or else with a number after it."""
         own, longer = (
-            stem.encode(errors="replace")[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+            encodable(stem).replace("\\", "_").encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
             for stem in (recording.stem, f"{recording.parent.name}-{recording.stem}")
         )
         candidates = chain([own, longer], (f"{own}-{number}" for number in count(2)))

@@ -9,16 +9,18 @@ from scipy import ndimage, sparse
 from samevoice.diarization.activity import WINDOW_FRAMES, Activity, blend, frames
 from samevoice.support.arrays import Bools, Floats, Ints, unit
 
-_SPEECH = 0.45
-_OVERLAP = 0.3  # the network hears too little overlap
-_PAUSE_DIP = 0.8
-_PAUSE_DECIBELS = 45
+_SURE_SPEECH = 0.6
+_POSSIBLE_SPEECH = 0.33  # counts where it adjoins sure speech
+_OVERLAP = 0.27  # the network hears too little overlap
+_PAUSE_DIP = 0.75
+_PAUSE_DECIBELS = 55
 _LONGEST_PAUSE = frames(1.0)
 _SHORTEST_RUN = frames(0.12)
 _CHANGE = 0.25
 _CHANGE_REACH = frames(0.2)
 _SHORTEST_PIECE = frames(0.4)
 _LONGEST_PIECE = frames(2.5)
+_LINK_REACH = frames(3)
 
 
 class Pieces(NamedTuple):
@@ -29,9 +31,9 @@ class Pieces(NamedTuple):
     overlapped: Bools
     """Whether two people speak in it."""
     shared: sparse.csr_array
-    """For two different pieces, the number of windows that hear both."""
+    """For two different pieces, the number of windows that hear both, which counts for less as they lie further apart."""
     alike: sparse.csr_array
-    """For two different pieces, the sum over those windows of how alike their voices are, from 0 to 1."""
+    """For two different pieces, the same with each window weighed by how alike their voices are in it, from 0 to 1."""
 
 
 def cut(activity: Activity) -> Pieces:
@@ -48,7 +50,8 @@ def _speakers_at_once(activity: Activity) -> Ints:
     # The network bridges short pauses, even of dead silence, and shows them only as a dip.
     dip = activity.speech < _PAUSE_DIP * ndimage.grey_closing(activity.speech, _LONGEST_PAUSE)
     hush = activity.decibels < ndimage.grey_closing(activity.decibels, 2 * _LONGEST_PAUSE) - _PAUSE_DECIBELS
-    speech = (activity.speech > _SPEECH) & ~dip & ~hush
+    speech = ndimage.binary_propagation(activity.speech > _SURE_SPEECH, mask=activity.speech > _POSSIBLE_SPEECH)
+    speech &= ~dip & ~hush
     count = speech * (1 + (activity.overlap > _OVERLAP * activity.speech))
     return np.asarray(ndimage.grey_opening(ndimage.grey_closing(count, _SHORTEST_RUN), _SHORTEST_RUN))
 
@@ -91,5 +94,11 @@ def _links(spans: Ints, activity: Activity) -> list[sparse.csr_array]:
         heard[:, column] = (ends - starts) / (spans[:, 1] - spans[:, 0])
         voices[:, column] = unit(sums[ends] - sums[starts]) * heard[:, column, None]
     tables = map(sparse.csr_array, (heard, voices.reshape(len(spans), 3 * len(activity.windows))))
-    pairs = [sparse.triu(table @ table.T, 1, "csr") for table in tables]
-    return [upper + upper.T for upper in pairs]
+    return [_faded(table @ table.T, spans) for table in tables]
+
+
+def _faded(pairs: sparse.csr_array, spans: Ints) -> sparse.csr_array:
+    """The network is surer of near pieces than of far ones."""
+    upper = sparse.triu(pairs, 1, "coo")
+    upper.data *= np.exp((spans[upper.row, 1] - spans[upper.col, 0]) / _LINK_REACH)
+    return (upper + upper.T).tocsr()

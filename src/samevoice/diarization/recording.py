@@ -17,6 +17,7 @@ from samevoice.support.arrays import SAMPLE_RATE, unit
 from samevoice.support.parallel import single_threaded_blas
 from samevoice.support.progress import Advance, log, progress
 from samevoice.support.storage import PathLike
+from samevoice.support.tables import encodable
 from samevoice.voices import Library
 
 
@@ -38,7 +39,7 @@ def diarize(
     if library:
         check_library(library, embedder)
     detector = load_detector(segmentation, embedder)
-    name = Path(audio).stem if isinstance(audio, str | os.PathLike) else "recording"
+    name = encodable(Path(audio).stem) if isinstance(audio, str | os.PathLike) else "recording"
     with progress("Diarizing", stated_seconds(audio)) as advance:
         result = replace(analyse(audio, name, embedder, detector, count, advance), transcript=cues)
     if library:

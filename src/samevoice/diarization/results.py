@@ -14,7 +14,7 @@ from samevoice.support.arrays import Floats
 
 JSON_VERSION = 1
 DEFAULT_LABELS = re.compile(r"speaker-\d+")
-_BRIDGED_SECONDS = 0.1
+_BRIDGED_SECONDS = 0.25
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,20 @@
 """Where a voice speaks in an archive."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from samevoice.audio.inputs import Inputs, expand
+from samevoice.audio.inputs import Inputs, Recording
 from samevoice.diarization.archive import Archive
 from samevoice.diarization.index import Index, open_index
 from samevoice.diarization.people import similarity
 from samevoice.embedding import EmbedderChoice
 from samevoice.support.arrays import Floats, Ints, unit
-from samevoice.support.errors import AudioError, UsageError
+from samevoice.support.errors import UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 from samevoice.voices.speech import embed_speech, speech_seconds
@@ -33,7 +33,7 @@ class Hit(NamedTuple):
 
 
 def search(
-    query: Inputs,
+    query: Inputs | Iterable[Recording],
     folder: PathLike,
     model: EmbedderChoice = None,
     *,
@@ -48,9 +48,8 @@ def search(
     with open_index(Path(folder)) as index:
         if not index.model():
             return []
-        heard, measures = embed_speech(Archive(folder, model, **options).embedder, expand(query), cache=False)
-        if heard.problems:
-            raise AudioError("; ".join(f"{name}: {cause}" for name, cause in heard.skipped.items()) + ".")
+        heard, measures = embed_speech(Archive(folder, model, **options).embedder, query, cache=False)
+        heard.require_usable()
         seconds = speech_seconds(measures)
         with index.snapshot():
             voices = index.voices()
