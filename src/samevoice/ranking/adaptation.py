@@ -12,12 +12,11 @@ from samevoice.metrics.clusters import group_sizes
 from samevoice.ranking.graph import Graph, Sparse, adjacency, group_sums, with_self
 from samevoice.ranking.mixture import Mixture
 from samevoice.ranking.search import Searcher
-from samevoice.ranking.whitening import centre_of, whitener
+from samevoice.ranking.whitening import whitener
 from samevoice.support.arrays import Floats, Ints, unit
 
-CENTRE_PRIOR = 30
 _LINKS = 20
-_COPY_COSINE = 0.97
+_COPY_COSINE = 0.92
 _CHANNEL_POOL = 2048
 _CHANNEL_NEIGHBOURS = 50
 _SWEEPS_A_ROUND = 4
@@ -85,7 +84,12 @@ def _adapted(
 
 
 def _chain(
-    centred: Floats, vectors: Floats, links: Sparse, alike: NDArray[np.int32], settings: Settings, seed: int
+    centred: Floats,
+    vectors: Floats,
+    links: Sparse,
+    alike: NDArray[np.int32],
+    settings: Settings,
+    seed: int,
 ) -> tuple[Floats, Sparse]:
     mixture = Mixture(links, settings.sharpness, seed)
     for _ in range(settings.rounds):
@@ -105,9 +109,7 @@ def _compensated(centred: Floats, speakers: Ints, alike: NDArray[np.int32], sett
     cleaned = adjacency(alike, others) @ _residuals(centred, speakers)
     cleaned *= -settings.channel / _CHANNEL_NEIGHBOURS
     cleaned += centred
-    vectors = _whitened(cleaned, _residuals(cleaned, speakers), len(speakers) - speakers.max() - 1, settings.ridge)
-    vectors -= centre_of(vectors, CENTRE_PRIOR)
-    return unit(vectors)
+    return _whitened(cleaned, _residuals(cleaned, speakers), len(speakers) - speakers.max() - 1, settings.ridge)
 
 
 def _residuals(vectors: Floats, speakers: Ints) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from samevoice.ranking.graph import Sparse, group_sums
+from samevoice.ranking.graph import Sparse, group_sums, pair_dots
 from samevoice.ranking.mixture import cohesion
 from samevoice.ranking.recipes import ADAPTATION, AUTO, apply
 from samevoice.ranking.search import Searcher
@@ -39,18 +39,31 @@ def _cluster(vectors: Floats, jobs: int | None) -> Ints:
     unanimous = np.unique(space.voices.guesses, axis=0, return_inverse=True)[1]
     groups = _merged(unanimous, space.voices.memberships, _likeliest, _LIKELY)
 
-    # The mixture keeps a speaker's sessions apart when each is very uniform.
-    sums = group_sums(space.vectors, groups)
-    if (within := cohesion(np.einsum("ij,ij->i", sums, sums), np.bincount(groups))) > 0:
+    # The mixture lets a lone clip join a similar voice, and keeps a speaker's sessions apart if each is uniform.
+    if (within := _cohesion(space.vectors, groups)) > 0:
+        groups = _without_strays(groups, space.vectors, _SESSION_SHARE * within)
         threshold = max(_SESSION_SHARE * within, _LEAST_SESSION_COSINE)
         groups = _merged(groups, space.vectors, lambda means: _nearest(means, searcher), threshold)
 
-    # Centring takes away the voice that fills a collection, and only the vectors as they came still show it.
+    # Centring takes away a collection's only voice, and just the vectors as they came still show it.
     # Where many clusters all look alike, the vectors share an offset and their cosines say nothing.
     centres = unit(group_sums(vectors, groups))
     if len(centres) <= _FEW_CLUSTERS or np.square(centres.mean(axis=0)).sum() < _SAME_VOICE_COSINE / 2:
-        groups = _merged(groups, vectors, lambda means: _nearest(unit(means), searcher), _SAME_VOICE_COSINE)
+        threshold = max(_SAME_VOICE_COSINE, _cohesion(vectors, groups))
+        groups = _merged(groups, vectors, lambda means: _nearest(unit(means), searcher), threshold)
     return groups
+
+
+def _cohesion(vectors: Floats, groups: Ints) -> float:
+    return cohesion(np.square(group_sums(vectors, groups)).sum(axis=1), np.bincount(groups))
+
+
+def _without_strays(groups: Ints, vectors: Floats, threshold: float) -> Ints:
+    """A clip leaves its group if its mean cosine with the others there is below the threshold."""
+    rows = np.arange(len(groups))
+    with_others = pair_dots(vectors, rows, group_sums(vectors, groups), groups) - 1
+    stray = with_others < threshold * (np.bincount(groups)[groups] - 1)
+    return np.unique(np.where(stray, -1 - rows, groups), return_inverse=True)[1]
 
 
 def _merged(groups: Ints, rows: Floats | Sparse, partners: Partners, threshold: float) -> Ints:

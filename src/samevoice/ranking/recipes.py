@@ -7,7 +7,6 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from samevoice.ranking.adaptation import CENTRE_PRIOR
 from samevoice.ranking.graph import Graph
 from samevoice.ranking.search import Method, Searcher
 from samevoice.ranking.space import Space
@@ -55,7 +54,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 COSINE = Recipe()
 CLASSIC = Recipe((Centre(), Whiten(), AsNorm(), Expand(), Reciprocal()))
-ADAPTATION = (Project(), Centre(CENTRE_PRIOR), Adapt())
+ADAPTATION = (Project(), Centre(prior=30.0, balanced=True), Adapt())
 AUTO = Recipe((*ADAPTATION, AsNorm(pool=2048), Diffuse(), Vote()))
 RECIPES = {"auto": AUTO, "cosine": COSINE, "classic": CLASSIC}
 

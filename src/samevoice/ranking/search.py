@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 import faiss
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from samevoice.ranking.graph import Graph, adjacency, pair_dots, sample_rows
 from samevoice.support.arrays import Floats, Ints
@@ -93,8 +94,9 @@ class Searcher:
         lists = faiss.extract_index_ivf(index)
         lists.cp.niter = 8
         lists.nprobe = min(cells, math.ceil(_SCANNED_ROWS * cells / rows))
-        index.train(vectors[sample_rows(rows, 40 * cells)])
-        index.add(vectors)
+        with threadpool_limits(self.jobs, "openmp"):
+            index.train(vectors[sample_rows(rows, 40 * cells)])
+            index.add(vectors)
         return index
 
     def _refined(self, vectors: Floats, graph: Graph) -> Graph:

@@ -11,7 +11,7 @@ from msgspec import Meta
 from samevoice.ranking import adaptation, reciprocal
 from samevoice.ranking.graph import Graph, Sparse, adjacency, rows_adding_to_one, with_self
 from samevoice.ranking.space import Space
-from samevoice.ranking.whitening import centre_of, principal_axes, whitener
+from samevoice.ranking.whitening import centre_of, crowd_weights, principal_axes, whitener
 from samevoice.support.arrays import Floats, Ints, unit
 
 MOST_NEIGHBOURS = 1000
@@ -42,9 +42,12 @@ class Centre(_Step, frozen=True, tag="centre"):
     """Subtract the collection's mean, counting `prior` more vectors at the origin."""
 
     prior: Amount = 0.0
+    balanced: bool = False
+    """Count a voice that fills the collection for less."""
 
     def __call__(self, space: Space) -> Space:
-        return space.moved(space.vectors - centre_of(space.vectors, self.prior))
+        weights = crowd_weights(space.vectors) if self.balanced else None
+        return space.moved(space.vectors - centre_of(space.vectors, self.prior, weights))
 
 
 class Whiten(_Step, frozen=True, tag="whiten"):

@@ -47,21 +47,21 @@ class Collection:
     def __init__(self, source: Source, reader: Reader) -> None:
         items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         self._reader = reader
-        self._recordings: list[Recording] = []
+        self.recordings: list[Recording] = []
         self._ready: Embeddings | None = None
         if items and all(isinstance(item, Embeddings | np.ndarray) or _is_npy(item) for item in items):
             self._ready = _joined([_as_embeddings(item) for item in items], reader.weights)
         elif any(map(_is_npy, items)):
             raise UsageError("Give either audio or .npy vectors as one input, not both.")
         else:
-            self._recordings = expand(cast(Inputs, source), reader.root)
-        self.paths = self._ready.paths if self._ready else [recording.name for recording in self._recordings]
-        self.files = [*files_read(items, self._recordings), *map(companion_path, filter(_is_npy, items))]
+            self.recordings = expand(cast(Inputs, source), reader.root)
+        self.paths = self._ready.paths if self._ready else [recording.name for recording in self.recordings]
+        self.files = [*files_read(items, self.recordings), *map(companion_path, filter(_is_npy, items))]
         """What an output must not replace."""
 
     def embeddings(self) -> Embeddings:
         reader = self._reader
-        return self._ready or reader.embedder.embed(self._recordings, crops=reader.crops, cache=reader.cache)
+        return self._ready or reader.embedder.embed(self.recordings, crops=reader.crops, cache=reader.cache)
 
 
 def as_collection(source: Source | Collection, reader: Reader) -> Collection:
