@@ -1,0 +1,72 @@
+"""How much the server takes on. What is past a limit is refused before its body is read, where that can be known."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from samevoice.server.errors import refusal
+
+MOST_FILES = 100
+
+
+@dataclass(frozen=True)
+class Limits:
+    megabytes: float = 1000
+    """Of one request."""
+    clip_minutes: float = 30
+    """Of the decoded audio in one request, other than a recording to diarize."""
+    recording_minutes: float = 240
+    """Of a decoded recording to diarize."""
+    queue: int = 64
+    """Uploads and jobs that are arriving, waiting or running."""
+    patience_seconds: float = 300
+    """An upload that stalls this long is dropped, and so is an unfinished job that nobody asks about."""
+
+
+class Admission:
+    """Middleware that holds requests to the limits of size and queue length."""
+
+    def __init__(self, app: ASGIApp, limits: Limits, unfinished_jobs: Callable[[], int]) -> None:
+        self._app, self._limits, self._unfinished_jobs = app, limits, unfinished_jobs
+        self._uploads = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        is_upload = scope["method"] == "POST"
+        try:
+            self._check_size(int(Headers(scope=scope).get("content-length", 0)))
+            if is_upload and self._uploads + self._unfinished_jobs() >= self._limits.queue:
+                detail = f"The server is busy: its queue of {self._limits.queue} is full. Try again shortly."
+                raise HTTPException(429, detail, {"Retry-After": "1"})
+        except HTTPException as error:
+            return await refusal(error)(scope, receive, send)
+        self._uploads += is_upload
+        try:
+            return await self._app(scope, self._bounded(receive), send)
+        finally:
+            self._uploads -= is_upload
+
+    def _bounded(self, receive: Receive) -> Receive:
+        size, complete = 0, False
+
+        async def receive_bounded() -> Message:
+            nonlocal size, complete
+            try:
+                async with asyncio.timeout(None if complete else self._limits.patience_seconds):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, "The upload stalled.", {"Connection": "close"}) from None
+            size, complete = size + len(message.get("body", b"")), not message.get("more_body")
+            self._check_size(size)
+            return message
+
+        return receive_bounded
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limits.megabytes * 1e6:
+            raise HTTPException(413, f"The upload is larger than this server's limit of {self._limits.megabytes:g} MB.")

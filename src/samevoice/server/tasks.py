@@ -1,0 +1,76 @@
+"""Work on another thread that can be watched and stopped."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request
+
+from samevoice.support.progress import Advance, displayed
+
+Result = TypeVar("Result")
+
+
+class StoppedError(HTTPException):
+    def __init__(self) -> None:
+        super().__init__(409, "The work was cancelled.")
+
+
+class Task:
+    """Follows the library's progress reports, and stops the work at the next one once it is no longer wanted."""
+
+    def __init__(self) -> None:
+        self.step: str | None = None
+        self.progress: float | None = None
+        self._cancelled = False
+
+    @property
+    def wanted(self) -> bool:
+        return not self._cancelled
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def run(self, work: Callable[[], Result]) -> Result:
+        self._check()
+        with displayed(self._display):
+            return work()
+
+    def _check(self) -> None:
+        if not self.wanted:
+            raise StoppedError
+
+    @contextmanager
+    def _display(self, title: str, total: float | None) -> Iterator[Advance]:
+        self._check()
+        self.step, self.progress, done = title, 0.0 if total else None, 0.0
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            self._check()
+            done += amount
+            self.progress = min(done / total, 1.0) if total else None
+
+        yield advance
+
+
+async def attend(request: Request, task: Task, future: Future[Result]) -> Result:
+    """The work's result. If the client leaves first, the work is stopped."""
+    answer = asyncio.wrap_future(future)
+    departure = asyncio.create_task(_departure(request))
+    either: list[asyncio.Future[Any]] = [answer, departure]
+    try:
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        departure.cancel()
+        task.cancel()
+    if future.cancel():
+        raise StoppedError
+    return await answer  # running work still reads the uploads, which are closed when the request ends
+
+
+async def _departure(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
