@@ -40,8 +40,12 @@ def flac_list(name, every, work):
 
 
 def gate_at_every_frame(self, x, segments):
-    """CAM++'s gate as its authors compute it, which is what a plain export holds."""
-    return self.linear_local(x) * self.linear2(self.linear1(x @ segments.pool @ segments.spread).relu()).sigmoid()
+    """CAM++'s gate as published, which is what a plain export holds: pooled, repeated, and computed at each frame."""
+    from torch.nn.functional import avg_pool1d
+
+    means = avg_pool1d(x, 100, ceil_mode=True)
+    context = x.mean(-1, keepdim=True) + means.unsqueeze(-1).expand(-1, -1, -1, 100).flatten(2)[..., : x.shape[-1]]
+    return self.linear_local(x) * self.linear2(self.linear1(context).relu()).sigmoid()
 
 
 def plain_export(model, path):

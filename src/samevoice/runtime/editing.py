@@ -21,7 +21,7 @@ class Editor:
         self.nodes: list[onnx.NodeProto] = []
 
     def constant(self, value: ArrayLike, dtype: type[np.generic] = np.float32) -> str:
-        name = f"constant.{len(self.constants)}"
+        name = f"{type(self).__name__}.constant.{len(self.constants)}"
         self.constants[name] = np.asarray(value).astype(dtype)
         return name
 

@@ -51,8 +51,8 @@ class Lifter(Editor):
             self._replace(node, inputs, attributes(node), blocked=blocked)
 
     def _block(self, name: str) -> str:
-        """One part in the plain layout would bring the whole concatenation back to it. A convolution by one cures that."""
-        channels = self._shapes[name][1].dim_value if name in self._shapes else 0
+        """One part in the plain layout would hold the whole concatenation in it; a convolution by one cures that."""
+        channels = self._shapes[name][1].dim_value if self._shapes.get(name) else 0
         if name in self._blocked or not channels:
             return self._lift(name)
         return self.emit("Conv", [self._lift(name), self.constant(np.ones((channels, 1, 1, 1)))], group=channels)
