@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from samevoice.augment import Corpus
 
 _MOST_CROPS = 6000
-_MOST_CROPS_PER_FILE = 12
+_MOST_CROPS_PER_SPEAKER = 96
+_MOST_CROPS_PER_FILE = 32
 _CROPS_PER_TURN = 8
 _CROP_SECONDS = (1, 10)
 _UNDISTORTED_SHARE = 0.25
@@ -167,7 +168,9 @@ def _turns(corpus: "Corpus") -> list[list[int]]:
     most_turns = _MOST_CROPS // _CROPS_PER_TURN
     speakers = rng.permutation(len(corpus.names))[:most_turns]
     files = [np.flatnonzero(corpus.speakers == speaker) for speaker in speakers]
-    queues = [np.tile(rng.permutation(own)[:_MOST_CROPS], _MOST_CROPS_PER_FILE) for own in files]
-    starts = range(0, min(_MOST_CROPS, max(map(len, queues))), _CROPS_PER_TURN)
+    queues = [
+        np.resize(rng.permutation(own), _MOST_CROPS_PER_SPEAKER)[: _MOST_CROPS_PER_FILE * len(own)] for own in files
+    ]
+    starts = range(0, _MOST_CROPS_PER_SPEAKER, _CROPS_PER_TURN)
     turns = (queue[start : start + _CROPS_PER_TURN].tolist() for start in starts for queue in queues)
     return list(islice(filter(None, turns), most_turns))

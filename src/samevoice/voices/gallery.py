@@ -1,13 +1,15 @@
-"""A library's voiceprints in memory, one for each name."""
+"""A library's voiceprints in memory, one for each name, and how well a name's clips agree."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from samevoice.support.arrays import Floats, Ints
+from samevoice.support.arrays import Bools, Floats, Ints
 from samevoice.voices.calibration import Calibration, Voiceprints, group_sums, voiceprints
+from samevoice.voices.scoring import scores_of
 from samevoice.voices.store import Clips, Revision, Store
 
+_DOUBTFUL_SCORE = -1.0
 _SCORES_AT_ONCE = 2_000_000
 
 
@@ -58,3 +60,23 @@ def _by_name(clips: Clips, calibration: Calibration | None) -> tuple[list[str], 
         calibration.projection if calibration else None,
         lambda each: group_sums(each, groups),
     )
+
+
+def unlike_the_rest(clips: Clips, newest: int, calibration: Calibration | None) -> list[str]:
+    """The sources of those of the newest clips that score low against all the others together."""
+    if calibration is None or len(clips.names) < 2:
+        return []
+    each = voiceprints(clips.vectors, clips.measures, calibration.projection)
+
+    def against_the_rest(trusted: Bools) -> Floats:
+        def others(rows: Floats) -> Floats:
+            return np.asarray(rows[trusted].sum(axis=0) - (rows.T * trusted).T)
+
+        rest = voiceprints(clips.vectors, clips.measures, calibration.projection, others)
+        return scores_of(each, rest, calibration)
+
+    rows = np.arange(len(clips.names))
+    scores = against_the_rest(rows >= 0)
+    if len(rows) > 2 and scores.min() < _DOUBTFUL_SCORE:  # a stranger's clip drags the true ones down with it
+        scores = against_the_rest(rows != scores.argmin())
+    return [clips.sources[row] for row in rows[len(rows) - newest :] if scores[row] < _DOUBTFUL_SCORE]

@@ -26,7 +26,6 @@ from samevoice.voices.scoring import DEFAULT_FALSE_ACCEPT, Rule, verdicts, warn_
 from samevoice.voices.speech import MEASURES, NO_SPEECH, embed_speech, has_speech, speech_seconds
 
 _LONGEST_NAME = 200
-_DOUBTFUL_SCORE = -1.0
 
 
 @dataclass(frozen=True)
@@ -200,7 +199,7 @@ class Library:
             clips = file.clips_of(name)
         warnings = [
             f"{source} does not sound like {name}'s other clips, but was enrolled."
-            for source in _unlike_the_rest(clips, added, calibration)
+            for source in gallery.unlike_the_rest(clips, added, calibration)
         ]
         for warning in warnings:
             log.warning("Warning: %s", warning)
@@ -221,16 +220,6 @@ class Library:
             for row, place, answer in zip(usable, best, answers, strict=True):
                 matches[row] = Match(str(row), known.names[place] if answer.same else None, answer.score, answer.cosine)
         return matches
-
-
-def _unlike_the_rest(clips: store.Clips, newest: int, calibration: Calibration | None) -> list[str]:
-    """The sources of those of the newest clips that score low against all the others together."""
-    if calibration is None or len(clips.names) < 2:
-        return []
-    each = voiceprints(clips.vectors, clips.measures, calibration.projection)
-    rest = voiceprints(clips.vectors, clips.measures, calibration.projection, lambda rows: rows.sum(axis=0) - rows)
-    answers = verdicts(each, rest, calibration, Rule(threshold=_DOUBTFUL_SCORE))
-    return [clips.sources[row] for row in range(len(answers) - newest, len(answers)) if not answers[row].same]
 
 
 def _tidy(name: str) -> str:

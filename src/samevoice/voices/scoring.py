@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samevoice.embedding import Embedder
+from samevoice.support.arrays import Floats
 from samevoice.support.errors import UsageError
 from samevoice.support.progress import log
 from samevoice.voices.calibration import Calibration, Voiceprints
@@ -52,6 +53,10 @@ def warn_if_undecided(embedder: Embedder, calibration: Calibration | None, rule:
         )
 
 
+def scores_of(a: Voiceprints, b: Voiceprints, calibration: Calibration) -> Floats:
+    return calibration.scores(np.einsum("ij,ij->i", a.directions, b.directions), a.qualities, b.qualities)
+
+
 def verdicts(
     a: Voiceprints, b: Voiceprints, calibration: Calibration | None, rule: Rule, candidates: int = 1
 ) -> list[Verdict]:
@@ -60,7 +65,7 @@ def verdicts(
     if calibration is None:
         least = rule.threshold
         return [Verdict(None if least is None else cosine >= least, None, None, cosine, least) for cosine in cosines]
-    scores = calibration.scores(np.einsum("ij,ij->i", a.directions, b.directions), a.qualities, b.qualities)
+    scores = scores_of(a, b, calibration)
     if rule.threshold is None:
         thresholds = calibration.thresholds(a.qualities, b.qualities, rule.false_accept / candidates)
     else:

@@ -1,9 +1,8 @@
 """Trial lists (VoxCeleb's and Kaldi's) and score files, read as people save them."""
 
 import csv
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import product
+from itertools import dropwhile, product
 from typing import NamedTuple, TypeVar
 
 from samevoice.audio.inputs import is_media
@@ -13,9 +12,9 @@ from samevoice.support.tables import read_text
 
 _LABELS = {"1": True, "target": True, "true": True, "0": False, "nontarget": False, "false": False}
 _DECISIONS = {"1": True, "0": False, "nan": None}
-_COLUMN_TITLE = re.compile(r"a|enrol\w*|(file|path|audio|utt)[a-z_]*[1a]", re.IGNORECASE)
 _SEPARATORS = "\t;, "
 _SAMPLE_LINES = 200
+_TITLE_LINES = 5
 
 
 class Trial(NamedTuple):
@@ -40,7 +39,10 @@ Layout = Callable[[list[str]], Row | None]
 
 def read_trials(path: PathLike) -> list[Trial]:
     """Lines of `1|0 a b`, `a b target|nontarget` or just `a b`."""
-    return _read(path, [_label_first, _label_last, _no_label], "`1|0 a b`, `a b target|nontarget` or `a b`")
+    trials = _read(path, [_label_first, _label_last, _no_label], "`1|0 a b`, `a b target|nontarget` or `a b`")
+    if trials[0].target is None and is_media(trials[-1].a):  # a title or header of two words looks like a trial
+        return list(dropwhile(lambda trial: not any(mark in trial.a + trial.b for mark in "./\\"), trials))
+    return trials
 
 
 def read_scores(path: PathLike) -> list[ScoredTrial]:
@@ -58,7 +60,7 @@ def write_scores(path: PathLike, trials: Iterable[ScoredTrial]) -> None:
 def _read(path: PathLike, layouts: Sequence[Layout[Row]], expected: str) -> list[Row]:
     """Read every line with the separator and the layout that fit most of the first ones."""
     stripped = (line.replace("\xa0", " ").rstrip("\t;, ") for line in read_text(path).split("\n"))
-    lines = {number: line for number, line in enumerate(stripped, 1) if line and not line.startswith("#")}
+    lines = {number: line for number, line in enumerate(stripped, 1) if line and not line.startswith("# ")}
     sample = list(lines.values())[:_SAMPLE_LINES]
 
     def fit(choice: tuple[Layout[Row], str]) -> float:
@@ -81,7 +83,7 @@ def _read(path: PathLike, layouts: Sequence[Layout[Row]], expected: str) -> list
 
 
 def _cells(lines: list[str], separator: str) -> Iterator[list[str]]:
-    has_index = separator != " " and bool(lines) and lines[0].startswith(separator)
+    has_index = separator != " " and any(line.startswith(separator) for line in lines[:_TITLE_LINES])
     for line in lines:
         if separator == " ":
             line = line.replace("\t", " ")
@@ -115,7 +117,7 @@ def _label_last(cells: list[str]) -> Trial | None:
 
 def _no_label(cells: list[str]) -> Trial | None:
     pair = _pair(cells)
-    return Trial(*pair) if pair and not _COLUMN_TITLE.fullmatch(pair[0]) else None
+    return Trial(*pair) if pair else None
 
 
 def _score_alone(cells: list[str], same: bool | None = None) -> ScoredTrial | None:

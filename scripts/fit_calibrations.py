@@ -1,0 +1,38 @@
+"""Fit the calibrations that ship in the package: python scripts/fit_calibrations.py MODEL DATA SOUNDS
+
+Run it for `builtin` whenever its weights change, and for both models after scripts/train_speech_meter.py.
+"""
+
+import argparse
+
+import samevoice
+from samevoice.augment import read_corpus
+from samevoice.models.resolve import BUILTIN
+from samevoice.support.progress import displayed, terminal_bar
+from samevoice.training.exam import hold_out
+from samevoice.voices.calibrating import embed_crops
+from samevoice.voices.calibration import SHIPPED
+from samevoice.voices.fitting import fit
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="builtin, or CAM++ by name or file.")
+    parser.add_argument("data", help="Labelled speech. For builtin, the data that it was trained on.")
+    parser.add_argument("sounds", help="A folder with noise/, music/ and rir/.")
+    arguments = parser.parse_args()
+
+    embedder, corpus = samevoice.load(arguments.model), read_corpus(arguments.data)
+    path = SHIPPED / "campplus.json"
+    if arguments.model == "builtin":
+        # A model is surer of the voices that it was trained on than of any other.
+        corpus, path = hold_out(corpus, 0.1)[1], BUILTIN / "calibration.json"
+    with displayed(terminal_bar):
+        crops, _ = embed_crops(corpus, embedder, [arguments.sounds])
+    calibration, eer, cosine_eer, cllr = fit(crops, embedder.identity)
+    calibration.save(path)
+    print(f"{path}: {len(crops.vectors)} crops, EER {eer:.1%} (cosine {cosine_eer:.1%}), Cllr {cllr:.2f}")
+
+
+if __name__ == "__main__":
+    main()
