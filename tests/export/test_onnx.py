@@ -96,8 +96,8 @@ def test_int8_that_falls_short_gives_way_to_float16(tmp_path, monkeypatch):
 
 def test_an_export_that_fails_its_check_leaves_the_older_file(tmp_path, monkeypatch):
     (tmp_path / "model.onnx").write_text("older")
-    add_front_end = onnx_file.add_front_end
-    monkeypatch.setattr(onnx_file, "add_front_end", lambda graph, name: add_front_end(graph, "wespeaker"))
+    add_front_end = onnx_file.Additions.add_front_end
+    monkeypatch.setattr(onnx_file.Additions, "add_front_end", lambda self, name: add_front_end(self, "wespeaker"))
     with pytest.raises(ModelError, match="was not written"):
         export_model(small_ecapa(), tmp_path / "model.onnx", waveform=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]

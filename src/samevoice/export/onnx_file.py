@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from samevoice.export.agreement import FLOAT_COSINE, INT8_COSINE, Agreement, Embed
-from samevoice.export.graph_edits import add_front_end, add_unit_length, store_weights_in_float16
+from samevoice.export.graph_edits import Additions
 from samevoice.features import FILTERBANKS, FRONT_ENDS
 from samevoice.models.model import Model
 from samevoice.runtime.graph import bound_graph, folded_graph
@@ -41,9 +41,7 @@ def export_onnx(model: Model, path: Path, agreement: Agreement, *, waveform: boo
         log.info("int8 reaches a cosine of only %.4f, so the weights are stored in float16.", cosine)
     # Folding would hold several copies of a transformer's weights, and it has next to nothing to fold.
     graph = bound_graph(model) if model.network.family == "wavlm" else folded_graph(model)
-    if quantise:
-        store_weights_in_float16(graph.graph)
-    content = _finished(graph, model, waveform)
+    content = _finished(graph, model, waveform, half=quantise)
     del graph
     cosine = agreement.require(_runner(content, model, waveform), INT8_COSINE if quantise else FLOAT_COSINE)
     _write(path, content)
@@ -54,10 +52,13 @@ def _int8_graph(model: Model) -> onnx.ModelProto:
     return int8_transformer(model) if model.network.family == "wavlm" else quantised_graph(model)
 
 
-def _finished(graph: onnx.ModelProto, model: Model, waveform: bool) -> bytes:
+def _finished(graph: onnx.ModelProto, model: Model, waveform: bool, half: bool = False) -> bytes:
+    additions = Additions(graph)
+    if half:
+        additions.store_weights_in_float16()
     if waveform:
-        add_front_end(graph.graph, model.front_end)
-    add_unit_length(graph.graph, model.dimensions)
+        additions.add_front_end(model.front_end)
+    additions.apply(model.dimensions)
     metadata = {
         "architecture": model.network.family,
         "front_end": model.front_end,

@@ -8,15 +8,16 @@ import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from samevoice.features import FRONT_ENDS
 from samevoice.models.containers import read_tensors
-from samevoice.models.model import Model, Network, Tensors, shipped_graph
+from samevoice.models.model import Model, Network, shipped_graph
 from samevoice.support.errors import ModelError, SameVoiceError, UsageError
 from samevoice.support.storage import replacing
 from samevoice.support.tables import read_text
@@ -86,7 +87,7 @@ def write_bundle(model: Model, folder: Path, *, half: bool = False, extras: Iter
         (folder / name).unlink(missing_ok=True)
 
 
-def save_safetensors(tensors: Tensors, path: Path) -> None:
+def save_safetensors(tensors: dict[str, NDArray[Any]], path: Path) -> None:
     """Through an ordinary write, so that the file gets the usual permissions and a full disk is an OSError."""
     path.write_bytes(safetensors.numpy.save(tensors))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from samevoice.models.model import Tensors
 from samevoice.support.arrays import Floats
@@ -15,7 +16,7 @@ def is_mlx(tensors: Tensors) -> bool:
 
 
 def to_mlx(tensors: Mapping[str, Floats]) -> Tensors:
-    fused = {f"embedding.{kind}": tensors[f"seg_1.{kind}"] for kind in ("weight", "bias")}
+    fused: dict[str, ArrayLike] = {f"embedding.{kind}": tensors[f"seg_1.{kind}"] for kind in ("weight", "bias")}
     for name, kernel in tensors.items():
         if kernel.ndim == 4:
             layer = name.removesuffix(".weight").removesuffix(".0")

@@ -8,10 +8,11 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
 from samevoice.features import FRONT_ENDS
 from samevoice.models.model import Model
+from samevoice.runtime.editing import attributes
 from samevoice.runtime.graph import folded_graph
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import ModelError
@@ -40,8 +41,8 @@ def _slice(x: Any, starts: Any, ends: Any, axes: Any, steps: Any = None) -> Any:
     return x[tuple(index)]
 
 
-def _gemm(x: Any, weight: Any, bias: Any, **attributes: Any) -> Any:
-    return mx.addmm(bias, x, weight.T if attributes["transB"] else weight, attributes["alpha"], attributes["beta"])
+def _gemm(x: Any, weight: Any, bias: Any, **settings: Any) -> Any:
+    return mx.addmm(bias, x, weight.T if settings["transB"] else weight, settings["alpha"], settings["beta"])
 
 
 _TYPES = {onnx.TensorProto.FLOAT: mx.float32, onnx.TensorProto.INT64: mx.int64, onnx.TensorProto.BOOL: mx.bool_}
@@ -90,7 +91,7 @@ class MlxEngine:
         if unknown := {node.op_type for node in graph.node} - _OPERATORS.keys():
             raise ModelError(f"{model.source} needs {', '.join(sorted(unknown))}, which the MLX engine lacks.")
         self.front_end = FRONT_ENDS[model.front_end]
-        self._steps = [(_OPERATORS[n.op_type], list(n.input), list(n.output), _attributes(n)) for n in graph.node]
+        self._steps = [(_OPERATORS[n.op_type], list(n.input), list(n.output), attributes(n)) for n in graph.node]
         self._constants = _THREAD.submit(_constants, graph).result()
 
     def __call__(self, clips: Sequence[Floats]) -> Floats:
@@ -98,19 +99,15 @@ class MlxEngine:
 
     def network(self, features: Floats) -> Floats:
         """The embedding of one clip's [frames, 80] features."""
-        return _THREAD.submit(lambda: np.array(self._unevaluated(features))[0]).result()
+        return _THREAD.submit(lambda: np.array(self._unevaluated(features)[0], np.float32)).result()
 
     def _unevaluated(self, features: Floats) -> Any:
         """Once this returns nothing holds the intermediate arrays, so MLX frees each as soon as it has been used."""
         values = {"": None, "features": mx.array(features[None]), **self._constants}
-        for run, inputs, outputs, attributes in self._steps:
-            result = run(*(values[name] for name in inputs), **attributes)
+        for run, inputs, outputs, settings in self._steps:
+            result = run(*(values[name] for name in inputs), **settings)
             values.update(zip(outputs, result if isinstance(result, list) else [result], strict=True))
         return values["embedding"]
-
-
-def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
 def _constants(graph: onnx.GraphProto) -> dict[str, Any]:

@@ -89,7 +89,7 @@ class BatchEngine:
         vectors = np.empty((len(clips), self._model.dimensions), np.float32)
         for members, embeddings in launched:
             vectors[members] = embeddings.cpu().numpy()[: len(members)]
-        if self._half and len(overflowed := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
+        if self._half and (overflowed := np.flatnonzero(~np.isfinite(vectors).all(axis=1)).tolist()):
             vectors[overflowed] = self._float32([clips[row] for row in overflowed])
         return vectors
 

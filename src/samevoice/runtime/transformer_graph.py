@@ -1,68 +1,35 @@
 """WavLM's graph with its large matrix products in int8: weights scaled by column, and activations by frame."""
 
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from samevoice.models.model import Model
+from samevoice.runtime.editing import Editor
 from samevoice.support.arrays import Floats
 
-_SHORTEST_PRODUCT = 128  # below this many terms a sum gains nothing from int8
+_FEWEST_TERMS = 128  # a shorter sum gains nothing from int8
 _BLOCK = 32
-_ROTATION = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 5) / np.sqrt(_BLOCK)).astype(np.float32)
+_ROTATION: Floats = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 5) / np.sqrt(_BLOCK)).astype(np.float32)
 """Hadamard's. Applied to blocks of channels on both sides of a product, it changes nothing but spreads outliers."""
-_CONSTANTS = {
-    "rotation": _ROTATION,
-    "in_blocks": np.array([0, 0, -1, _BLOCK], np.int64),
-    "in_frames": np.array([0, 0, -1], np.int64),
-    "tiny": np.array(1e-6, np.float32),
-}
 
 
 def int8_transformer(model: Model) -> onnx.ModelProto:
     """From standardised samples to the embedding, in standard operators. The float weights are never copied whole."""
-    bound = onnx.load_from_string(model.graph())
-    graph = bound.graph
+    weightless = onnx.load_from_string(model.graph())
+    slots = weightless.graph.input[1:]
     model.check_tensors(
-        {slot.name: tuple(a.dim_value for a in slot.type.tensor_type.shape.dim) for slot in graph.input[1:]}
+        {slot.name: tuple(axis.dim_value for axis in slot.type.tensor_type.shape.dim) for slot in slots}
     )
-    del graph.input[1:]
-    constants: dict[str, NDArray[Any]] = {**model.tensors, **_CONSTANTS}
-    nodes: list[onnx.NodeProto] = []
-    quantised: set[str] = set()
-    for node in graph.node:
-        if all(name in constants for name in node.input):
-            values = ReferenceEvaluator(node).run(None, {name: constants[name] for name in node.input})
-            constants.update(zip(node.output, values, strict=True))
-        elif node.op_type == "MatMul" and _suits_int8(len(constants.get(node.input[1], ()))):
-            x, weight = node.input
-            if x not in quantised:  # queries, keys and values share their input
-                quantised.add(x)
-                nodes += _quantise_frames(x)
-            constants[f"{weight}.int8"], constants[f"{weight}.steps"] = int8_columns(_rotated(constants[weight]))
-            nodes += _product(x, weight, node.output[0])
-        else:
-            nodes.append(node)
-    used = {name for node in nodes for name in node.input}
-    graph.initializer.extend(
-        numpy_helper.from_array(np.asarray(constants[name]), name) for name in constants if name in used
-    )
-    del graph.node[:]
-    graph.node.extend(nodes)
-    return bound
-
-
-def _suits_int8(terms: int) -> bool:
-    return terms >= _SHORTEST_PRODUCT and terms % _BLOCK == 0
-
-
-def _rotated(weight: Floats) -> Floats:
-    return (weight.T.reshape(-1, _BLOCK) @ _ROTATION).reshape(weight.T.shape).T
+    del weightless.graph.input[1:]
+    quantiser = _Quantiser(weightless)
+    quantiser.constants.update(model.tensors)
+    return quantiser.rewrite()
 
 
 def int8_columns(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -76,26 +43,49 @@ def int8_columns(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(weight / steps).astype(np.int8), steps
 
 
-def _quantise_frames(x: str) -> list[onnx.NodeProto]:
-    """Each frame is first divided by its own peak, or a few loud frames would use up the levels of the whole clip."""
-    return [
-        helper.make_node("Reshape", [x, "in_blocks"], [f"{x}.blocks"]),
-        helper.make_node("MatMul", [f"{x}.blocks", "rotation"], [f"{x}.rotated_blocks"]),
-        helper.make_node("Reshape", [f"{x}.rotated_blocks", "in_frames"], [f"{x}.rotated"]),
-        helper.make_node("ReduceMax", [f"{x}.rotated"], [f"{x}.max"], axes=[-1]),
-        helper.make_node("ReduceMin", [f"{x}.rotated"], [f"{x}.min"], axes=[-1]),
-        helper.make_node("Neg", [f"{x}.min"], [f"{x}.depth"]),
-        helper.make_node("Max", [f"{x}.max", f"{x}.depth", "tiny"], [f"{x}.peak"]),
-        helper.make_node("Div", [f"{x}.rotated", f"{x}.peak"], [f"{x}.scaled"]),
-        helper.make_node("DynamicQuantizeLinear", [f"{x}.scaled"], [f"{x}.uint8", f"{x}.step", f"{x}.zero"]),
-    ]
+class _Frames(NamedTuple):
+    """The names of an activation's parts: it equals (codes - zero) * step * peaks."""
+
+    codes: str
+    step: str
+    zero: str
+    peaks: str
 
 
-def _product(x: str, weight: str, y: str) -> list[onnx.NodeProto]:
-    return [
-        helper.make_node("MatMulInteger", [f"{x}.uint8", f"{weight}.int8", f"{x}.zero"], [f"{y}.int32"]),
-        helper.make_node("Cast", [f"{y}.int32"], [f"{y}.levels"], to=TensorProto.FLOAT),
-        helper.make_node("Mul", [f"{x}.step", f"{weight}.steps"], [f"{y}.steps"]),
-        helper.make_node("Mul", [f"{y}.levels", f"{y}.steps"], [f"{y}.even"]),
-        helper.make_node("Mul", [f"{y}.even", f"{x}.peak"], [y]),
-    ]
+class _Quantiser(Editor):
+    def rewrite(self) -> onnx.ModelProto:
+        encoded: dict[str, _Frames] = {}  # queries, keys and values share their input
+        for node in self.model.graph.node:
+            if all(name in self.constants for name in node.input):
+                values: Any = ReferenceEvaluator(node).run(None, {name: self.constants[name] for name in node.input})
+                self.constants.update(zip(node.output, map(np.asarray, values), strict=True))
+            elif node.op_type == "MatMul" and _suits_int8(len(self.constants.get(node.input[1], ()))):
+                x, weight = node.input
+                encoded[x] = encoded.get(x) or self._encode(x)
+                self._multiply(encoded[x], self.constants[weight], node.output[0])
+            else:
+                self.nodes.append(node)
+        return self.finish()
+
+    def _encode(self, x: str) -> _Frames:
+        """Each frame is divided by its own peak, or a few loud frames would use up the levels of the whole clip."""
+        x = self.emit("Reshape", [x, self.constant([0, 0, -1, _BLOCK], np.int64)])
+        x = self.emit("MatMul", [x, self.constant(_ROTATION)])
+        x = self.emit("Reshape", [x, self.constant([0, 0, -1], np.int64)])
+        highs, lows = (self.emit(extreme, [x], axes=[-1]) for extreme in ("ReduceMax", "ReduceMin"))
+        peaks = self.emit("Max", [highs, self.emit("Neg", [lows]), self.constant(1e-6)])
+        frames = _Frames(f"{x}.codes", f"{x}.step", f"{x}.zero", peaks)
+        scaled = self.emit("Div", [x, peaks])
+        self.nodes.append(helper.make_node("DynamicQuantizeLinear", [scaled], frames[:3]))
+        return frames
+
+    def _multiply(self, x: _Frames, weight: Floats, output: str) -> None:
+        levels, steps = int8_columns((weight.T.reshape(-1, _BLOCK) @ _ROTATION).reshape(weight.T.shape).T)
+        sums = self.emit("MatMulInteger", [x.codes, self.constant(levels, np.int8), x.zero])
+        sums = self.emit("Cast", [sums], to=TensorProto.FLOAT)
+        product = self.emit("Mul", [sums, self.emit("Mul", [x.step, self.constant(steps)])])
+        self.emit("Mul", [product, x.peaks], output)
+
+
+def _suits_int8(terms: int) -> bool:
+    return terms >= _FEWEST_TERMS and terms % _BLOCK == 0
