@@ -3,9 +3,11 @@
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from samevoice.support.arrays import Bools, Floats, unit
 from samevoice.support.errors import AudioError, InputError
@@ -76,27 +78,33 @@ class Embeddings:
             companion_draft.write_bytes(msgspec.json.format(msgspec.json.encode(companion), indent=1) + b"\n")
 
     @classmethod
+    def of(cls, array: NDArray[Any], origin: PathLike = "The array") -> "Embeddings":
+        """Anyone's vectors, one a row, named by their row numbers."""
+        if array.ndim != 2 or not array.size or array.dtype.kind not in "fiu":
+            raise InputError(f"{origin} must hold one vector of numbers a row, not {array.dtype} {list(array.shape)}.")
+        with np.errstate(all="ignore"):
+            vectors = unit(np.asarray(array, np.float32))
+        unusable = np.flatnonzero(~(np.einsum("ij,ij->i", vectors, vectors) > 0.5)).tolist()
+        vectors[unusable] = np.nan
+        problems = dict.fromkeys(unusable, "its vector is zero or not finite")
+        return cls(vectors, [str(row) for row in range(len(vectors))], problems)
+
+    @classmethod
     def read(cls, path: PathLike) -> "Embeddings":
         """Anyone's .npy of one vector a row. Without our companion file, the paths are the row numbers."""
         try:
             stored = np.lib.format.open_memmap(path, mode="r")
         except (ValueError, EOFError) as error:
             raise InputError(f"{path} is not a NumPy array file: {error}.") from error
-        if stored.ndim != 2 or not stored.size or stored.dtype.kind not in "fiu":
-            raise InputError(
-                f"{path} must hold one vector of numbers a row; it has {stored.dtype} {list(stored.shape)}."
-            )
+        numbered = cls.of(stored, path)
         companion = _read_companion(path, zlib.crc32(np.ascontiguousarray(stored).data))
-        vectors = unit(np.asarray(stored, np.float32))
-        unusable = np.flatnonzero(~(np.einsum("ij,ij->i", vectors, vectors) > 0.5)).tolist()
-        vectors[unusable] = np.nan
         if companion is None:
-            problems = dict.fromkeys(unusable, "its vector is zero or not finite")
-            return cls(vectors, [str(row) for row in range(len(vectors))], problems)
-        problems = {row: companion.rows[row].status for row in unusable}
-        return cls(
-            vectors, [row.filepath for row in companion.rows], problems, companion.model, companion.model_identity
-        )
+            return numbered
+        if len(companion.rows) != len(stored):
+            raise InputError(f"{companion_path(path)} names {len(companion.rows)} rows, but {path} has {len(stored)}.")
+        paths = [row.filepath for row in companion.rows]
+        problems = {row: companion.rows[row].status for row in numbered.problems}
+        return cls(numbered.vectors, paths, problems, companion.model, companion.model_identity)
 
 
 def companion_path(vectors: PathLike) -> Path:
