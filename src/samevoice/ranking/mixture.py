@@ -10,7 +10,7 @@ from samevoice.support.arrays import Floats, Ints
 # than there are, keeps a speaker in one piece.
 _COHESION_SHARE = 0.5
 _LEAST_COHESION = 0.18
-_NEW_SPEAKER_WEIGHT = 0.02  # for each speaker so far, against 1 for each clip of a known speaker
+_NEW_SPEAKER_WEIGHT = 0.02  # a new speaker weighs as much as one clip, and this more for each speaker so far
 _MOVING_SHARE = 0.7  # if all clips moved at once, two clips could swap places for ever
 _NEGLIGIBLE = 0.005
 
@@ -35,7 +35,7 @@ class Mixture:
         rows = np.repeat(np.arange(clips), np.diff(starts))
         sizes = np.bincount(self.speakers)
         odds = np.exp(self._log_odds(vectors, sizes, rows, offered))
-        chances = odds / (np.add.reduceat(odds, starts[:-1]) + _NEW_SPEAKER_WEIGHT * known)[rows]
+        chances = odds / (np.add.reduceat(odds, starts[:-1]) + 1 + _NEW_SPEAKER_WEIGHT * known)[rows]
 
         # A draw that falls past a clip's last option is a new speaker.
         edges = np.concatenate([[0], np.cumsum(chances)])

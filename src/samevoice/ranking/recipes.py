@@ -54,7 +54,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 COSINE = Recipe()
 CLASSIC = Recipe((Centre(), Whiten(), AsNorm(), Expand(), Reciprocal()))
-ADAPTATION = (Project(), Centre(prior=30.0, balanced=True), Adapt())
+ADAPTATION = (Project(), Centre(prior=10.0, balanced=True), Adapt())
 AUTO = Recipe((*ADAPTATION, AsNorm(pool=2048), Diffuse(), Vote()))
 RECIPES = {"auto": AUTO, "cosine": COSINE, "classic": CLASSIC}
 
