@@ -78,7 +78,7 @@ class Augmenter:
 
     def _with_noise(self, samples: Floats, rng: np.random.Generator) -> Floats:
         chances, length = self.distortions, len(samples)
-        snr_db, draw = rng.uniform(*sorted(chances.snr_db)), rng.random()
+        snr_db, draw = rng.uniform(min(chances.snr_db), max(chances.snr_db)), rng.random()
         if draw < chances.babble_share:
             talkers = [self._recording("babble", rng) for _ in range(rng.integers(3, 7))]
             if voices := [piece(talker, length, rng) for talker in talkers if talker is not None]:

@@ -13,7 +13,6 @@ import numpy as np
 
 from samevoice.audio.inputs import expand
 from samevoice.augment import Corpus
-from samevoice.embedding import load
 from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import ModelChoice
 from samevoice.ranking import cluster_vectors
@@ -82,8 +81,7 @@ def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget)
     if saved := workspace.load("speakers"):
         return saved
     settings, options = job.recipe.adaptation, job.options
-    embedder = load(job.start, precision=options.precision, device=str(job.host.device), jobs=job.host.jobs)
-    heard = find_anchors(job.corpus, embedder, _EMBEDDING_SHARE * budget.seconds, options.seed)
+    heard = find_anchors(job.corpus, job.embedder(job.start), _EMBEDDING_SHARE * budget.seconds, options.seed)
     clusters = cluster_vectors(heard.vectors, jobs=job.host.jobs)
     share = np.linspace(*settings.sure_share, settings.rounds)[number]
     sure = surest(heard.vectors, clusters, share, settings.fewest_files)

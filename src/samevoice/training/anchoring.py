@@ -34,7 +34,8 @@ def find_anchors(corpus: Corpus, embedder: Embedder, seconds: float, seed: int) 
     """Embed the files in random order, until all are done or the time is up. A short run needs only some of them."""
     deadline = time.monotonic() + seconds
     order = np.random.default_rng(seed).permutation(len(corpus.paths))
-    rows, vectors, skipped = [], [], {}
+    rows, vectors = [], []
+    skipped: dict[str, str] = {}
     with progress("Embedding", len(order)) as advance, displayed(None):
         for part in np.array_split(order, 1 + len(order) // (_FILES_AT_ONCE * embedder.jobs)):
             embeddings = embedder.embed([corpus.paths[row] for row in part])

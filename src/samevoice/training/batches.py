@@ -24,6 +24,7 @@ from samevoice.training.recipe import Recipe
 
 _TRIES = 1000
 _BABBLE_FILES = 200
+_REPEATED_RUN = 32
 
 
 class Batch(NamedTuple):
@@ -38,7 +39,7 @@ class Batch(NamedTuple):
 
 
 class Crops(Dataset[tuple[Batch, dict[str, str]]]):
-    """Indexed by (step, samples in a crop). With each batch, a worker sends the files that it found unusable."""
+    """Indexed by (batch, samples in a crop). With each batch, a worker sends the files that it found unusable."""
 
     def __init__(self, corpus: Corpus, recipe: Recipe, augment: Sequence[PathLike], seed: int, host: Hardware) -> None:
         self.corpus, self.recipe, self.seed, self.host = corpus, recipe, seed, host
@@ -57,16 +58,26 @@ class Crops(Dataset[tuple[Batch, dict[str, str]]]):
                 break
 
     def batches(self, first_step: int, chunk_seconds: float) -> Iterator[Batch]:
-        """Without end. Beside a GPU the cores work ahead of it; without one, they take turns with the network."""
-        keys = zip(itertools.count(first_step), itertools.repeat(round(chunk_seconds * SAMPLE_RATE)))
+        """Without end. Where batches are repeated, a whole run of them is, so that no two equal ones are near."""
+        repeats = self.recipe.repeats
+        size = _REPEATED_RUN if repeats > 1 else 1
+        runs, used = divmod(first_step, size * repeats)
+        fresh = self.fresh(runs * size, chunk_seconds, size)
+        repeated = (list(itertools.islice(fresh, size)) * repeats for _ in itertools.count())
+        return itertools.islice(itertools.chain.from_iterable(repeated), used, None)
+
+    def fresh(self, first: int, chunk_seconds: float, ahead: int = 0) -> Iterator[Batch]:
+        """Beside a GPU the cores work ahead of it; without one, they take turns with the network."""
+        keys = zip(itertools.count(first), itertools.repeat(round(chunk_seconds * SAMPLE_RATE)))
         workers = 0 if self.host.device.type == "cpu" else max(1, self.host.jobs - 1)
-        for batch, skipped in DataLoader(self, batch_size=None, sampler=keys, num_workers=workers):
+        each_ahead = 2 + ahead // workers if workers else None
+        for batch, skipped in DataLoader(self, None, sampler=keys, num_workers=workers, prefetch_factor=each_ahead):
             self.skipped |= skipped
             yield batch.to(self.host.device)
 
     def __getitem__(self, key: tuple[int, int]) -> tuple[Batch, dict[str, str]]:
-        step, length = key
-        first = (step * self.host.processes + self.host.rank) * self.recipe.batch
+        index, length = key
+        first = (index * self.host.processes + self.host.rank) * self.recipe.batch
         draws = [(number, self._file_at(number)) for number in range(first, first + self.recipe.batch)]
         threads = self.host.jobs if self.host.device.type == "cpu" else 1
         crops = ordered_map(lambda draw: self._crop(*draw, length), draws, threads, ahead=len(draws))

@@ -53,7 +53,7 @@ class Hardware:
 def hardware(device_name: str, precision: Precision, jobs: int | None) -> Iterator[Hardware]:
     """Take the device and the cores for the length of the block."""
     device = _device(device_name)
-    jobs = jobs or max(1, core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+    jobs = jobs or max(1, core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
     bfloat16 = precision == "auto" and _has_bfloat16(device)
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
@@ -76,7 +76,7 @@ def _device(name: str) -> torch.device:
         return torch.device(name)
     if kind != "cuda" or not (number or "0").isdecimal():
         raise UsageError(f"Training runs on cpu, cuda or cuda:N, not on {name}.")
-    index = int(number or os.environ.get("LOCAL_RANK", 0))
+    index = int(number or os.environ.get("LOCAL_RANK", "0"))
     if index >= torch.cuda.device_count():
         raise UsageError(f"torch sees {torch.cuda.device_count()} CUDA devices, so it cannot use cuda:{index}.")
     return torch.device(kind, index)
@@ -86,4 +86,4 @@ def _has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated bfloat16 is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -10,8 +10,9 @@ import msgspec
 import torch
 
 from samevoice.augment import Corpus
-from samevoice.embedding import load
+from samevoice.embedding import Embedder, load
 from samevoice.models.model import Model
+from samevoice.models.resolve import ModelChoice
 from samevoice.runtime import Precision
 from samevoice.support.errors import UsageError
 from samevoice.support.storage import PathLike
@@ -116,6 +117,9 @@ class Job:
         )
         return replace(self.start, tensors=tensors, folder=None), report
 
+    def embedder(self, model: ModelChoice) -> Embedder:
+        return load(model, precision=self.options.precision, device=str(self.host.device), jobs=self.host.jobs)
+
     def _steps(self, corpus: Corpus) -> int | None:
         if self.options.minutes:
             return None
@@ -125,8 +129,9 @@ class Job:
     def _anchors(self, workspace: Workspace, budget: Budget) -> Anchors:
         if saved := workspace.load("anchors"):
             return Anchors(saved["rows"].numpy(), saved["vectors"].numpy(), saved["skipped"])
-        embedder = load(self.start, precision=self.options.precision, device=str(self.host.device), jobs=self.host.jobs)
-        anchors = find_anchors(self.corpus, embedder, _ANCHORING_SHARE * budget.seconds, self.options.seed)
+        anchors = find_anchors(
+            self.corpus, self.embedder(self.start), _ANCHORING_SHARE * budget.seconds, self.options.seed
+        )
         rows, vectors = torch.from_numpy(anchors.rows), torch.from_numpy(anchors.vectors)
         workspace.save("anchors", {"rows": rows, "vectors": vectors, "skipped": anchors.skipped})
         return anchors

@@ -39,7 +39,7 @@ class Learner(nn.Module):
         self.anchor = None
         if recipe.anchoring and anchors is not None:
             self.anchor = Anchor(anchors, corpus.speakers, recipe.anchoring)
-        classes = len(corpus.names) * len(recipe.speeds)
+        self.classes = classes = len(corpus.names) * len(recipe.speeds)
         self.speaker_loss = None
         if corpus.labelled and recipe.speaker_loss.weight:
             means = self.anchor.speaker_means if self.anchor else None
@@ -94,7 +94,8 @@ class Learner(nn.Module):
         self.network.eval()
         with self.host.autocast():
             parts = [
-                self.network(self.front_end(part.to(self.host.device))[0]) for part in clips.split(self.recipe.batch)
+                self.network(self.front_end(part.to(self.host.device))[0])
+                for part in torch.split(clips, self.recipe.batch)
             ]
         for layer, training in modes.items():
             layer.training = training
@@ -119,9 +120,9 @@ def _hidden(features: Tensor, masks: Masks) -> Tensor:
 
     def stretch(size: int, widest: int) -> Tensor:
         widths, places = torch.rand(2, batch, 1, device=features.device)
-        starts = places * (size - widths * widest)
+        starts: Tensor = places * (size - widths * widest)
         ticks = torch.arange(size, device=features.device)
-        return (ticks >= starts) & (ticks < starts + widths * widest)
+        return (ticks >= starts).logical_and(ticks < starts + widths * widest)
 
     hidden = stretch(frames, masks.frames).unsqueeze(2) | stretch(bins, masks.bins).unsqueeze(1)
     return torch.where(hidden, features.mean(1, keepdim=True), features)

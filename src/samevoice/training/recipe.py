@@ -93,11 +93,15 @@ class Recipe(_Table, frozen=True):
     front_end: str | None = None
     batch: Annotated[int, Meta(ge=2, le=1 << 16)] = 64
     """Crops in a step, for each process."""
+    repeats: Annotated[int, Meta(ge=1, le=100)] = 1
+    """How often each batch is used, for a GPU that outruns the cores which distort its crops."""
     weight_decay: Weight = 0.0
     balance: Chance = 0.0
     """0 draws every file equally often, and 1 every speaker."""
     held_out: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
     checks: Annotated[int, Meta(ge=1, le=1000)] = 4
+    refit: bool = False
+    """Whether an ECAPA's last layer is solved afresh at the end. The result is kept if it checks better."""
     speaker_loss: SpeakerLoss = SpeakerLoss()
     anchoring: Anchoring | None = None
     teaching: Teaching = Teaching()

@@ -20,6 +20,7 @@ from samevoice.training.report import Report
 from samevoice.training.schedule import Budget
 from samevoice.training.start import check_folder, starting_model
 from samevoice.training.workspace import UNFINISHED, Workspace, occupied
+from samevoice.voices import calibrate
 
 _CALIBRATING_SHARE = 0.03  # of a time budget
 _CALIBRATING_MINUTES = 2.0
@@ -93,10 +94,8 @@ def _run(
 
 def _calibrate(bundle: Path, job: Job, minutes: float) -> bool:
     """On held-out speakers only: a model is surer of the voices that it was trained on than of any other."""
-    from samevoice.voices import calibrate
-
     try:
-        calibrate(job.held_out, bundle, augment=job.options.folders, minutes=minutes)
+        calibrate(job.held_out, job.embedder(bundle), augment=job.options.folders, minutes=minutes)
     except InputError as error:
         log.warning("The model is not calibrated, so run `samevoice calibrate` before `verify`. %s", error)
         return False

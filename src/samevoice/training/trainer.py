@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from samevoice.support.progress import log, progress
 from samevoice.training.batches import Batch, Crops
 from samevoice.training.exam import Exam
 from samevoice.training.learner import Learner
+from samevoice.training.refitting import can_refit, refit
 from samevoice.training.report import Point, Scores
 from samevoice.training.schedule import Pace, Setting, setting_at
 from samevoice.training.workspace import Workspace
@@ -24,6 +26,8 @@ from samevoice.training.workspace import Workspace
 SAVE_SECONDS = 20.0
 _SAVING_SHARE = 0.03  # of the time, at most
 _CHECKING_SHARE = 0.02  # of a time budget, at most, for a check that is neither the first nor the last
+_REFITTING_BATCHES = 0.15  # for each step taken; a batch costs a third of a step
+_REFITTING_CROPS = 40_000
 _POINTS = 100
 _LONGEST_GRADIENT = 5.0
 
@@ -68,6 +72,8 @@ class Trainer:
             self.standing.before = self._sit()
             self._save_if_due()
         standing = self.standing
+        if can_refit(self.learner):
+            reserve_seconds += _REFITTING_BATCHES / 3 * self.pace.budget.seconds
         with progress("Training", 1 - standing.progress) as advance:
             clock = time.monotonic()
             for setting in self._steps():
@@ -126,15 +132,22 @@ class Trainer:
         self._losses.clear()
         if not math.isfinite(sum(losses.values())):
             raise ModelError(f"The loss stopped being finite by step {standing.step}: lower the learning rate.")
-        scores = self._sit() if check else None
-        standing.history.append(Point(standing.step, setting.learning_rate, losses, scores))
+        standing.history.append(Point(standing.step, setting.learning_rate, losses, self._check() if check else None))
+        if standing.progress >= 1 and self.host.leads and can_refit(self.learner):
+            count = min(math.ceil(_REFITTING_BATCHES * standing.step), _REFITTING_CROPS // self.recipe.batch + 1)
+            refit(self.learner, islice(self.crops.fresh(0, self.recipe.stages[-1].chunk_seconds), count))
+            standing.history.append(Point(standing.step, 0.0, {}, self._check(" with the last layer refitted")))
+
+    def _check(self, remark: str = "") -> Scores | None:
+        """Keep the network as it is now, unless the held-out speakers say that it was better before."""
+        scores, best = self._sit(), self.standing.best
         if scores:
-            log.info("Step %d, on held-out speakers: %s", standing.step, scores)
-        if check and self.host.leads and not (scores and standing.best and scores.errors > standing.best.errors):
-            standing.best = scores
-            self.best_tensors = {
-                name: torch.from_numpy(each) for name, each in tensors_of(self.learner.network).items()
-            }
+            log.info("Step %d%s, on held-out speakers: %s", self.standing.step, remark, scores)
+        if self.host.leads and not (scores and best and scores.errors > best.errors):
+            self.standing.best = scores
+            tensors = tensors_of(self.learner.network)
+            self.best_tensors = {name: torch.from_numpy(tensor) for name, tensor in tensors.items()}
+        return scores
 
     def _sit(self) -> Scores | None:
         started = time.monotonic()
