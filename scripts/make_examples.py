@@ -14,7 +14,7 @@ VOICES = {  # eSpeak's voice and pitch
     "voice-a": ("en-us+m3", 25),
     "voice-b": ("en+f2", 55),
     "voice-c": ("en-us+klatt4", 50),
-    "voice-d": ("en-gb-scotland+f5", 80),
+    "voice-d": ("en+Alicia", 60),
 }
 SUBJECTS = ["The night ferry", "A box of old tapes", "Our morning bulletin", "The harbour choir", "A yellow kite"]
 EVENTS = ["was found behind the theatre", "arrived just after the storm", "vanished near the bridge", "made the news"]
