@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -11,8 +12,10 @@ import numpy as np
 from samevoice.diarization.activity import FRAME_SAMPLES, WINDOW_FRAMES, Activity, Window, blend, decibels, frames
 from samevoice.embedding import Embedder
 from samevoice.models.download import fetch
+from samevoice.runtime import Precision
 from samevoice.runtime.session import open_session
 from samevoice.support.arrays import SAMPLE_RATE, Floats
+from samevoice.support.derived import derived
 from samevoice.support.errors import ModelError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import log
@@ -21,7 +24,7 @@ from samevoice.voices.speech import has_speech, measure_speech
 
 _WINDOW_SAMPLES = 10 * SAMPLE_RATE
 _HOP_FRAMES = frames(5)
-_BATCH = 3
+_BATCH = 4
 _MAX_MODEL_BYTES = 100 << 20
 # The network's classes: nobody, one of three voices, or two of them.
 _VOICES = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
@@ -56,7 +59,7 @@ def load_detector(choice: DetectorChoice, embedder: Embedder) -> Detector:
             ) from error
         log.warning("Using a simpler speech detector, which misses overlap and quick changes of speaker. %s", error)
         return Loudness()
-    return Segmentation(path, embedder.jobs)
+    return Segmentation(path, embedder.jobs, embedder.settings.precision)
 
 
 class Segmentation:
@@ -64,7 +67,7 @@ class Segmentation:
 
     name = "segmentation"
 
-    def __init__(self, path: Path, jobs: int) -> None:
+    def __init__(self, path: Path, jobs: int, precision: Precision) -> None:
         unfit = f"{path} is not an ONNX file of pyannote's segmentation-3.0"
         if not path.is_file() or path.stat().st_size > _MAX_MODEL_BYTES:
             raise ModelError(f"{unfit}.")
@@ -73,6 +76,8 @@ class Segmentation:
         self._jobs = jobs
         self._slots = threading.Semaphore(jobs)
         try:
+            if precision == "auto":
+                graph = derived(f"int8 LSTMs 1 {self.identity}", partial(_quantised, graph))
             self._session = open_session(graph)
             shape = self._classes(np.zeros((1, _WINDOW_SAMPLES), np.float32)).shape
         except Exception as error:  # ONNX Runtime's errors have no other base in common
@@ -100,6 +105,12 @@ class Segmentation:
     def _classes(self, windows: Floats) -> Floats:
         chances: Floats = np.exp(self._session.run(None, {self._session.get_inputs()[0].name: windows[:, None]})[0])
         return chances
+
+
+def _quantised(graph: bytes) -> bytes:
+    from samevoice.diarization.quantising import with_int8_lstms
+
+    return with_int8_lstms(graph)
 
 
 class Loudness:

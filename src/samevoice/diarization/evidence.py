@@ -18,7 +18,8 @@ from samevoice.support.progress import Advance
 from samevoice.voices.speech import measure_speech
 
 _STRETCH_SAMPLES = 240 * SAMPLE_RATE
-_SHORTEST_CLIP_SAMPLES = 3 * SAMPLE_RATE // 10
+_SHORTEST_CLIP_SAMPLES = round(0.3 * SAMPLE_RATE)
+_LONGEST_CLIP_SAMPLES = round(1.8 * SAMPLE_RATE)  # enough to place a piece, and a quarter less work than all of it
 
 
 class Evidence(NamedTuple):
@@ -35,8 +36,9 @@ class Evidence(NamedTuple):
 
     @property
     def seconds(self) -> Floats:
-        """Of each piece."""
-        return np.asarray((self.spans[:, 1] - self.spans[:, 0]) / SAMPLE_RATE, np.float32)
+        """How much of each piece its vector comes from."""
+        samples = np.minimum(self.spans[:, 1] - self.spans[:, 0], _LONGEST_CLIP_SAMPLES)
+        return np.asarray(samples / SAMPLE_RATE, np.float32)
 
 
 def gather(audio: Audio, embedder: Embedder, detector: Detector, advance: Advance) -> Evidence:
@@ -95,6 +97,6 @@ def _examine(samples: Floats, embedder: Embedder, detector: Detector, on_step: C
 
 
 def _clip(samples: Floats, start: int, end: int) -> Floats:
-    """The piece, with some of its surroundings if it is too short for the networks."""
-    length = max(end - start, _SHORTEST_CLIP_SAMPLES)
+    """The middle of a long piece, or a short one with some of its surroundings."""
+    length = min(max(end - start, _SHORTEST_CLIP_SAMPLES), _LONGEST_CLIP_SAMPLES)
     return samples[max(0, min((start + end - length) // 2, len(samples) - length)) :][:length]

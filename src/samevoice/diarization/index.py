@@ -97,9 +97,11 @@ class Index:
     def put(self, entry: Entry, result: Diarization, people: Sequence[int | None]) -> list[int]:
         """Store a recording in place of its former self. Each speaker without a person becomes a new one."""
         with self._database:
+            same_audio = "SELECT max(transcript) FROM recordings WHERE stem = ? AND sha256 = ?"
+            (transcript,) = self._execute(same_audio, (entry.stem, entry.sha256)).fetchone()
             self._execute("DELETE FROM recordings WHERE stem = ?", [entry.stem])
-            row = (*_row(entry), result.seconds, result.detector)
-            self._execute("INSERT INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
+            row = (*_row(entry), result.seconds, result.detector, transcript)
+            self._execute("INSERT INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             ids = [person or self._insert("INSERT INTO people DEFAULT VALUES") for person in people]
             for speaker, person in zip(result.speakers, ids, strict=True):
                 arrays = (speaker.measures.astype("<f4").tobytes(), speaker.vector.astype("<f4").tobytes())

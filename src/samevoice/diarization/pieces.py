@@ -19,7 +19,7 @@ _SHORTEST_RUN = frames(0.12)
 _CHANGE = 0.25
 _CHANGE_REACH = frames(0.2)
 _SHORTEST_PIECE = frames(0.4)
-_LONGEST_PIECE = frames(2.5)
+_LONGEST_PIECE = frames(3.5)
 _LINK_REACH = frames(3)
 
 
@@ -31,7 +31,7 @@ class Pieces(NamedTuple):
     overlapped: Bools
     """Whether two people speak in it."""
     shared: sparse.csr_array
-    """For two different pieces, the number of windows that hear both, which counts for less as they lie further apart."""
+    """For two different pieces, the number of windows that hear both, faded by the time between them."""
     alike: sparse.csr_array
     """For two different pieces, the same with each window weighed by how alike their voices are in it, from 0 to 1."""
 
