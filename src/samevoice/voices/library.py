@@ -14,8 +14,8 @@ import numpy as np
 import platformdirs
 
 from samevoice.audio.inputs import Inputs, Recording
-from samevoice.embedding import Embedder, EmbedderChoice, load
-from samevoice.support.arrays import Floats, unit
+from samevoice.embedding import Embedder, EmbedderChoice, Embeddings, load
+from samevoice.support.arrays import Floats
 from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
@@ -96,7 +96,7 @@ class Library:
 
     def enroll(self, name: str, inputs: Inputs | Iterable[Recording], *, root: PathLike | None = None) -> Enrolment:
         """Add recordings of one person. They are on disk when it returns, and nothing goes into the vector cache."""
-        name = _tidy(name)
+        name = tidy_name(name)
         heard, measures = embed_speech(self.embedder, inputs, root=root, cache=False)
         return self._enroll(name, heard.paths, heard.vectors, measures, heard.problems)
 
@@ -104,7 +104,7 @@ class Library:
         """Like `enroll`, from vectors of `embedder` and the `measure_speech` of the audio behind each."""
         vectors, measures, problems = self._checked(vectors, measures)
         sources = [source or str(row) for row in range(len(vectors))]
-        return self._enroll(_tidy(name), sources, vectors, measures, problems)
+        return self._enroll(tidy_name(name), sources, vectors, measures, problems)
 
     def identify(
         self,
@@ -131,7 +131,8 @@ class Library:
         threshold: float | None = None,
     ) -> list[Match]:
         """Like `identify`, from vectors of `embedder` and the `measure_speech` of the audio behind each."""
-        return self._identify(*self._checked(vectors, measures), Rule(false_accept, threshold))
+        rule = Rule(false_accept, threshold)
+        return self._identify(*self._checked(vectors, measures), rule) if len(vectors) else []
 
     def speakers(self) -> list[Speaker]:
         """Everyone enrolled, by name."""
@@ -146,8 +147,8 @@ class Library:
 
     def rename(self, old: str, new: str) -> None:
         with store.transaction(self.path, write=True) as file:
-            file.require(old := _tidy(old))
-            if file.has(new := _tidy(new)):
+            file.require(old := tidy_name(old))
+            if file.has(new := tidy_name(new)):
                 raise UsageError(f"{new} is in the library already. If both are one person, use `library merge`.")
             file.move(old, new)
         store.scrub(self.path)
@@ -155,8 +156,8 @@ class Library:
     def merge(self, source: str, target: str) -> None:
         """Give the clips of `source` to `target`."""
         with store.transaction(self.path, write=True) as file:
-            file.require(source := _tidy(source))
-            file.require(target := _tidy(target))
+            file.require(source := tidy_name(source))
+            file.require(target := tidy_name(target))
             file.move(source, target)
         store.scrub(self.path)
 
@@ -164,7 +165,7 @@ class Library:
         """Leave nothing of this person in the file."""
         try:
             with store.transaction(self.path, write=True) as file:
-                file.require(name := _tidy(name))
+                file.require(name := tidy_name(name))
                 file.delete(name)
         except store.UnknownNameError:
             store.scrub(self.path)  # an earlier attempt may have been killed between its two steps
@@ -174,15 +175,14 @@ class Library:
 
     def export(self, path: PathLike, name: str | None = None) -> int:
         """Write all that is held, or all on one person, as JSON for the owner's eyes only. Returns the clips' count."""
-        return store.export(self.path, path, None if name is None else _tidy(name))
+        return store.export(self.path, path, None if name is None else tidy_name(name))
 
     def _checked(self, vectors: Floats, measures: Floats) -> tuple[Floats, Floats, dict[int, str]]:
-        vectors, measures = unit(np.array(vectors, np.float32, ndmin=2)), np.array(measures, np.float32, ndmin=2)
-        if vectors.shape[1:] != (self.embedder.dimensions,) or measures.shape != (len(vectors), len(MEASURES)):
+        given, measures = Embeddings.of(np.atleast_2d(vectors)), np.array(measures, np.float32, ndmin=2)
+        if given.vectors.shape[1] != self.embedder.dimensions or measures.shape != (len(given.paths), len(MEASURES)):
             raise UsageError(f"Give rows of {self.embedder.dimensions} values, each with its `measure_speech`.")
-        problems = dict.fromkeys(np.flatnonzero(~has_speech(measures)).tolist(), NO_SPEECH)
-        broken = np.flatnonzero(~(np.linalg.norm(vectors, axis=1) > 0.5)).tolist()
-        return vectors, measures, problems | dict.fromkeys(broken, "its vector is zero or not finite")
+        speechless = dict.fromkeys(np.flatnonzero(~has_speech(measures)).tolist(), NO_SPEECH)
+        return given.vectors, measures, speechless | given.problems
 
     def _enroll(
         self, name: str, sources: list[str], vectors: Floats, measures: Floats, problems: dict[int, str]
@@ -222,7 +222,8 @@ class Library:
         return matches
 
 
-def _tidy(name: str) -> str:
+def tidy_name(name: str) -> str:
+    """The name as a library keeps it, however its accents and spaces were typed."""
     tidy = " ".join(unicodedata.normalize("NFC", name).split())
     if not 0 < len(tidy) <= _LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in tidy):
         raise UsageError(f"A name must be 1 to {_LONGEST_NAME} printable characters.")

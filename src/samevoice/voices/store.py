@@ -15,6 +15,7 @@ import numpy as np
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike, check_output, replacing
+from samevoice.support.tables import encodable
 from samevoice.voices.model_record import ModelRecord
 
 SCHEMA_VERSION = 1
@@ -32,7 +33,7 @@ _SETTINGS = "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON; PRAGMA temp_
 
 
 class UnknownNameError(InputError, LookupError):
-    """Nobody of that name is in the library."""
+    """Nobody of that name is in the library, or there is no library yet."""
 
 
 class Revision(NamedTuple):
@@ -80,8 +81,7 @@ class Store:
     def add(self, name: str, source: str, vector: Floats, measures: Floats) -> bool:
         """False if the name already has this very clip."""
         stored = vector.astype("<f4").tobytes()
-        source = source.encode(errors="backslashreplace").decode()
-        row = (name, source, hashlib.sha256(stored).digest()[:12], measures.astype("<f4").tobytes(), stored)
+        row = (name, encodable(source), hashlib.sha256(stored).digest()[:12], measures.astype("<f4").tobytes(), stored)
         insert = "INSERT OR IGNORE INTO clips (name, source, digest, measures, vector) VALUES (?, ?, ?, ?, ?)"
         return bool(self._execute(insert, row).rowcount)
 
@@ -193,8 +193,8 @@ def _has_schema(database: sqlite3.Connection, path: Path) -> bool:
     return bool(tables)
 
 
-def _absent(path: Path) -> InputError:
-    return InputError(f"There is no voice library at {path}: `samevoice enroll NAME AUDIO` starts one.")
+def _absent(path: Path) -> UnknownNameError:
+    return UnknownNameError(f"There is no voice library at {path}: `samevoice enroll NAME AUDIO` starts one.")
 
 
 def _matrix(rows: list[bytes]) -> Floats:

@@ -39,8 +39,7 @@ def verify(
     recordings = [_one_recording(a, "the first recording"), _one_recording(b, "the second recording")]
     embedder = as_embedder(model)
     heard, measures = embed_speech(embedder, recordings, cache=False)
-    if heard.problems:
-        raise AudioError("; ".join(f"{name}: {cause}" for name, cause in heard.skipped.items()) + ".")
+    heard.require_usable()
     calibration = find_calibration(embedder)
     warn_if_undecided(embedder, calibration, rule)
     prints = voiceprints(heard.vectors, measures, calibration.projection if calibration else None)
