@@ -66,10 +66,16 @@ def test_every_clip_is_packed_once_and_fits(lengths):
         assert len(others) < packed.CLIPS_PER_ROW
 
 
-@pytest.mark.parametrize(("name", "least"), [("resnet34", 0.998), ("ecapa-student", 0.998)])
-def test_int8_is_close_to_float32(shared, clips, name, least):
-    model = Reference(shared, name).model
-    assert worst_cosine(cpu.int8_engine(model)(clips[1:]), cpu.float_engine(model)(clips[1:])) > least
+@pytest.fixture(scope="module")
+def resnet(shared):
+    return Reference(shared, "resnet34").model
+
+
+def test_int8_is_close_to_float32_also_around_digital_silence(resnet, clips):
+    clips = [*clips[1:], np.pad(clips[1], (0, 1600)), np.pad(clips[1], 8000)]
+    int8, exact = cpu.int8_engine(resnet)(clips), cpu.float_engine(resnet)(clips)
+    assert worst_cosine(int8, exact) > 0.998
+    assert not np.array_equal(int8[1], exact[1])
 
 
 def test_rounding_with_feedback_beats_plain_rounding():
@@ -98,10 +104,9 @@ def test_auto_steps_back_from_an_inexact_engine_and_remembers(campplus, shared, 
     assert CheckedEngine([pytest.fail], exact, str(tmp_path)).engine.recipe == "onnxruntime float32"
 
 
-def test_engine_that_has_passed_is_not_tried_again(shared, clips, tmp_path):
-    model = Reference(shared, "ecapa-student").model
-    int8 = partial(cpu.int8_engine, model)
-    CheckedEngine([int8], partial(cpu.float_engine, model), str(tmp_path))(clips[2:] * TRIAL_CLIPS)
+def test_engine_that_has_passed_is_not_tried_again(resnet, clips, tmp_path):
+    int8 = partial(cpu.int8_engine, resnet)
+    CheckedEngine([int8], partial(cpu.float_engine, resnet), str(tmp_path))(clips[1:2] * TRIAL_CLIPS)
     np.testing.assert_array_equal(CheckedEngine([int8], pytest.fail, str(tmp_path))(clips), int8()(clips))
 
 
@@ -110,8 +115,9 @@ def test_engine_that_has_passed_is_not_tried_again(shared, clips, tmp_path):
     [
         ({"AVX2"}, "campplus", "onnxruntime float32"),
         pytest.param({"AVX2", "AVX512BF16"}, "campplus", "openvino bf16", marks=needs_openvino),
-        ({"ASIMD", "ASIMDDP"}, "ecapa-student", "onnxruntime int8"),
-        ({"ASIMD"}, "ecapa-student", "onnxruntime float32"),
+        ({"ASIMD", "ASIMDDP"}, "resnet34", "onnxruntime int8"),
+        ({"AVX2"}, "ecapa-student", "onnxruntime float32"),
+        ({"ASIMD"}, "resnet34", "onnxruntime float32"),
     ],
 )
 def test_path_follows_the_processor(shared, monkeypatch, features, name, recipe):

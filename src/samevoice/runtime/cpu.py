@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 
 import onnxruntime
@@ -12,9 +12,10 @@ from samevoice.models.model import ARCHITECTURES, GRAPHS, Model
 from samevoice.runtime.checked import CheckedEngine
 from samevoice.runtime.engine import Engine, Precision
 from samevoice.runtime.session import OnnxEngine
+from samevoice.support.arrays import Floats
 from samevoice.support.derived import derived
 
-PREPARATION_VERSION = 2
+PREPARATION_VERSION = 3
 """Raise it with any change to how graphs are quantised or optimised."""
 
 PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if present)
@@ -22,8 +23,12 @@ PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if pres
 
 def cpu_engine(model: Model, precision: Precision) -> Engine:
     candidates: dict[str, Callable[[], Engine]] = {}
-    # With its published weights, CAM++ in int8 falls to a cosine of 0.98 on noisy clips.
-    if model.network.family != "campplus" and PROCESSOR & {"AVX2", "ASIMDDP"}:
+    # With real weights, some clips fall to a cosine of 0.98 in an int8 CAM++, and further in an int8 ECAPA.
+    if (
+        model.network.family in ("resnet", "eres2net")
+        and model.front_end != "log-mel"
+        and PROCESSOR & {"AVX2", "ASIMDDP"}
+    ):
         candidates["int8"] = partial(int8_engine, model)
     if "AVX512BF16" in PROCESSOR and model.network in ARCHITECTURES.values() and find_spec("openvino"):
         candidates["bf16"] = partial(packed_engine, model)
@@ -49,7 +54,22 @@ def int8_engine(model: Model) -> OnnxEngine:
 
         return optimised(quantised_graph(model), "this processor")
 
-    return OnnxEngine(derived(f"int8 {cache_key(model)}", prepare), model.front_end, "onnxruntime int8")
+    return _Int8Engine(derived(f"int8 {cache_key(model)}", prepare), model)
+
+
+class _Int8Engine(OnnxEngine):
+    """Features far wider than the probe's would saturate, so those few clips are run in float32.
+
+    They come from recordings with stretches of digital silence, or with one burst of sound in a quiet room.
+    """
+
+    def __init__(self, graph: bytes, model: Model) -> None:
+        super().__init__(graph, model.front_end, "onnxruntime int8")
+        self._exact = cache(partial(float_engine, model))
+
+    def network(self, features: Floats) -> Floats:
+        is_like_the_probe = features.min() > -18 and features.max() < 14 and features.std() < 5.5
+        return super().network(features) if is_like_the_probe else self._exact().network(features)
 
 
 def packed_engine(model: Model, precision: str = "bf16") -> Engine:

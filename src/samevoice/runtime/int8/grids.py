@@ -9,8 +9,9 @@ import onnx
 from samevoice.runtime.int8.observation import Spread
 from samevoice.support.arrays import Floats
 
-_HEADROOM = 1.15  # beyond the probe's extremes, for real audio
-_DEVIATIONS = 4.0  # for a channel that the probe hardly woke
+# By a tensor's rank: room beyond the probe's extremes, and deviations for a channel that the probe hardly woke.
+# The channels of 1-D layers answer to rarer events, which a short probe does not hold.
+_MARGINS = {3: (2.5, 10.0), 4: (1.15, 4.0)}
 _LEAST_SHARE = 0.2  # of the median channel's range
 
 
@@ -57,7 +58,8 @@ class Grids:
         spread, maker = self._spreads[name], self._makers[name]
         zero = 128 if spread.low.min() < 0 or maker.op_type in ("Conv", "BatchNormalization") else 0
         source = self._spreads[maker.input[0]] if maker.op_type in ("Relu", "Clip") else spread
-        reach = np.maximum(_HEADROOM * np.maximum(spread.high, -spread.low), _DEVIATIONS * source.deviation)
+        headroom, deviations = _MARGINS[spread.rank]
+        reach = np.maximum(headroom * np.maximum(spread.high, -spread.low), deviations * source.deviation)
         reach = np.maximum(reach, _LEAST_SHARE * np.median(reach) + 1e-12)
         return Grid(np.minimum(reach, self._ceiling(maker) or np.inf) / np.float32(255 - zero), zero)
 
