@@ -126,3 +126,7 @@ def test_too_few_usable_clips_are_explained(cli, gallery):
     outcome = cli("retrieve", "vectors.npy", "-o", "n.csv", "-k", 1)
     assert outcome.status == 1
     assert "Skipped 1: its vector is zero" in outcome.stderr
+
+
+def test_the_example_voices_are_told_apart(voices, campplus):
+    assert evaluate_clusters(samevoice.cluster(voices, campplus), voices / "labels.csv").f == 1

@@ -15,7 +15,8 @@ Partners = Callable[[Floats | Sparse], tuple[Ints, Floats]]
 """From the mean rows of groups: each group's closest other group, and their similarity."""
 
 _LIKELY = 0.5
-_SESSION_SHARE = 0.5
+_STRAY_SHARE = 0.5
+_SESSION_SCALE = 0.7  # of the squared cohesion: the more uniform clusters are, the closer two must be to merge
 _LEAST_SESSION_COSINE = 0.24
 _SAME_VOICE_COSINE = 0.75
 _FEW_CLUSTERS = 30
@@ -41,8 +42,8 @@ def _cluster(vectors: Floats, jobs: int | None) -> Ints:
 
     # The mixture lets a lone clip join a similar voice, and keeps a speaker's sessions apart if each is uniform.
     if (within := _cohesion(space.vectors, groups)) > 0:
-        groups = _without_strays(groups, space.vectors, _SESSION_SHARE * within)
-        threshold = max(_SESSION_SHARE * within, _LEAST_SESSION_COSINE)
+        groups = _without_strays(groups, space.vectors, _STRAY_SHARE * within)
+        threshold = max(_SESSION_SCALE * within**2, _LEAST_SESSION_COSINE)
         groups = _merged(groups, space.vectors, lambda means: _nearest(means, searcher), threshold)
 
     # Centring takes away a collection's only voice, and just the vectors as they came still show it.

@@ -20,7 +20,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=1000)]
 
 _MOST_LINKS = 20
-_FEW_CLIPS, _MANY_CLIPS = 4_000, 20_000
+_ADAPTATION_BUDGET = 150_000  # clips times chains squared: small collections can afford more effort
 
 
 class _Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=False, tag_field="step"):
@@ -72,10 +72,10 @@ class Adapt(_Step, frozen=True, tag="adapt"):
     rounds: Annotated[int, Meta(ge=1, le=64)] | None = None
 
     def __call__(self, space: Space) -> Space:
-        # Small collections can afford more effort, and need it: their estimates are noisier.
-        size = len(space.vectors), [_FEW_CLIPS, _MANY_CLIPS]
-        chains = self.chains or round(np.interp(*size, [8, 2]))
-        rounds = self.rounds or round(np.interp(*size, [8, 4]))
+        clips = len(space.vectors)
+        effort = np.clip(np.sqrt(_ADAPTATION_BUDGET / clips), 2, 8)
+        chains = self.chains or round(effort)
+        rounds = self.rounds or min(round(2 * effort), max(6, clips // 100))  # a few clips settle soon
         settings = adaptation.Settings(chains, rounds, self.sharpness, self.ridge, self.channel)
         vectors, voices = adaptation.adapt(space.vectors, settings, space.searcher)
         return replace(space.moved(vectors), voices=voices)

@@ -36,6 +36,8 @@ def speaker_numbers(names: Sequence[str]) -> Ints:
     numbers = {name: number for number, name in enumerate(sorted(set(names) - {""}))}
     if not numbers:
         raise InputError("None of the rows has a label: check the filepath and speaker_id columns of the labels.")
+    if len({name.casefold() for name in numbers}) < len(numbers):
+        log.warning("Some speaker_id values differ only in letter case: they count as different speakers.")
     if unknown := names.count(""):
         log.warning("%d of %d rows have no label: they are not scored, and match no other row.", unknown, len(names))
     return np.array([numbers.get(name, -1) for name in names])
