@@ -68,13 +68,15 @@ def gather(audio: Audio, embedder: Embedder, detector: Detector, advance: Advanc
 
 def _stretches(blocks: Iterable[Floats]) -> Iterator[Floats]:
     """The last one takes the remainder too, so that none is short."""
-    held = np.empty(0, np.float32)
+    held, length = [np.empty(0, np.float32)], 0
     for block in blocks:
-        held = np.concatenate([held, block])
-        while len(held) > 1.25 * _STRETCH_SAMPLES:
-            yield held[:_STRETCH_SAMPLES]
-            held = held[_STRETCH_SAMPLES:]
-    yield held
+        held.append(block)
+        length += len(block)
+        while length > 1.25 * _STRETCH_SAMPLES:
+            stretch, *held = np.split(np.concatenate(held), [_STRETCH_SAMPLES])
+            length -= len(stretch)
+            yield stretch
+    yield np.concatenate(held)
 
 
 def _examine(samples: Floats, embedder: Embedder, detector: Detector, on_step: Callable[[], None]) -> Evidence:

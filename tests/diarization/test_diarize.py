@@ -1,0 +1,120 @@
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+import samevoice
+from samevoice.audio.samples import read_audio
+from samevoice.diarization import Turn, diarize, evidence, load_detector
+from samevoice.diarization.formats import read_rttm
+from samevoice.metrics.diarization import diarization_errors
+from samevoice.models.catalog import CATALOG
+from samevoice.support.errors import UsageError
+from samevoice.support.progress import displayed
+
+
+@pytest.fixture(scope="module")
+def trio(converse, tmp_path_factory):
+    path = tmp_path_factory.mktemp("trio") / "three people.wav"
+    return path, converse(path, "ann bob cat ann bob")
+
+
+def test_a_talk_with_overlaps_in_several_stretches(shared, embedder, detector, monkeypatch):
+    monkeypatch.setattr(evidence, "_STRETCH_SAMPLES", 30 * 16_000)
+    samples = read_audio(shared / "data/talks/talk06.opus")[: 80 * 16_000]
+    result = diarize((samples, 16_000), embedder, segmentation=detector)
+    errors = diarization_errors(read_rttm(shared / "data/talks/talk06.rttm")["talk06"], result.turns, scored=[(0, 80)])
+    assert len(result.speakers) == errors.speakers == 4
+    assert errors.der < 0.12
+    assert any(later.start < turn.end for turn, later in zip(result.turns, result.turns[1:], strict=False))
+
+
+def test_a_real_meeting(shared, embedder, detector):
+    result = diarize(shared / "data/meetings/dev00.flac", embedder, segmentation=detector)
+    assert len(result.speakers) == 2
+    assert diarization_errors(read_rttm(shared / "data/meetings/dev00.rttm")["dev00"], result.turns).der < 0.25
+
+
+@pytest.mark.parametrize("rate", [16_000, 8000])
+def test_people_are_told_apart_after_noise(trio, embedder, detector, rate):
+    noise = np.random.default_rng(0).normal(0, 0.03, 160_000)
+    samples = soxr.resample(np.concatenate([noise, read_audio(trio[0])]), 16_000, rate)
+    result = diarize((samples, rate), embedder, segmentation=detector)
+    assert [speaker.label for speaker in result.speakers] == ["speaker-1", "speaker-2", "speaker-3"]
+    assert diarization_errors([Turn(a + 10, b + 10, who) for a, b, who in trio[1]], result.turns).confusion < 0.3
+    assert result.turns[0].start > 9.5
+
+
+def test_an_exact_count_is_honoured_and_rttm_has_ten_fields(trio, embedder, detector):
+    result = diarize(trio[0], embedder, speakers=4, segmentation=detector)
+    lines = [line.split(" ") for line in result.render("rttm").splitlines()]
+    assert {(len(fields), fields[1]) for fields in lines} == {(10, "three_people")}
+    assert len({fields[7] for fields in lines}) == 4
+
+
+def test_loudness_alone_tells_people_apart(trio, embedder):
+    result = diarize(trio[0].read_bytes(), embedder, segmentation="none")
+    assert (result.detector, len(result.speakers)) == ("loudness", 3)
+    assert diarization_errors(trio[1], result.turns).confusion < 0.3
+
+
+@pytest.mark.parametrize("by_loudness", [False, True])
+@pytest.mark.parametrize(("level", "samples"), [(0, 0), (0.1, 100), (0.1, 700), (0, 48_000), (0.05, 80_000)])
+def test_no_speech_is_an_empty_result(embedder, detector, by_loudness, level, samples):
+    audio = np.random.default_rng(0).normal(0, level, samples), 16_000
+    result = diarize(audio, embedder, min_speakers=2, segmentation="none" if by_loudness else detector)
+    assert (result.turns, result.speakers, result.seconds) == ([], [], round(samples / 16_000, 3))
+    assert [result.render(format) for format in ("rttm", "srt", "vtt")] == ["", "", "WEBVTT\n"]
+
+
+def test_int8_segmentation_agrees_with_float32(trio, campplus, segmentation, detector):
+    exact = load_detector(segmentation, samevoice.load(campplus, precision="exact"))
+    fast, true = (each(read_audio(trio[0]), lambda: None) for each in (detector, exact))
+    assert 0 < np.abs(fast.speech - true.speech).mean() < 0.01
+
+
+def test_a_display_can_cancel(trio, embedder, detector):
+    @contextmanager
+    def cancelling(title, total):
+        def advance(amount):
+            raise InterruptedError
+
+        yield advance
+
+    with displayed(cancelling), pytest.raises(InterruptedError):
+        diarize(trio[0], embedder, segmentation=detector)
+
+
+@pytest.mark.parametrize(
+    "counts", [{"speakers": 0}, {"speakers": 2, "max_speakers": 3}, {"min_speakers": 3, "max_speakers": 2}]
+)
+def test_counts_that_do_not_fit_are_refused_before_any_work(counts):
+    with pytest.raises(UsageError, match="speakers"):
+        diarize("absent.wav", "absent.pt", **counts)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model"])
+def test_a_wrong_segmentation_file_is_named(embedder, tmp_path, content):
+    (tmp_path / "wrong.onnx").write_bytes(content)
+    with pytest.raises(samevoice.ModelError, match=r"wrong\.onnx is not an ONNX file of"):
+        load_detector(tmp_path / "wrong.onnx", embedder)
+
+
+def test_the_segmentation_model_is_fetched_and_its_absence_explained(embedder, segmentation, hub):
+    with pytest.raises(samevoice.ModelError, match="--segmentation none"):
+        load_detector(None, embedder)
+    hub.publish("segmentation", segmentation.read_bytes())
+    assert load_detector(None, embedder).name == "segmentation"
+    assert CATALOG["segmentation"].path.is_file()
+
+
+def test_builtin_needs_no_download_and_says_so(cli, hub, voices, tmp_path):
+    clips = [read_audio(voices / f"voice-{voice}-{take:02}.opus") for take in (1, 2, 3) for voice in "ab"]
+    soundfile.write(tmp_path / "two.wav", np.concatenate([np.pad(clip, (0, 8000)) for clip in clips]), 16_000)
+    outcome = cli("diarize", tmp_path / "two.wav", "-o", tmp_path / "out", "--model", "builtin", "--json")
+    assert outcome.status == 0
+    assert "simpler speech detector" in outcome.stderr
+    (result,) = outcome.json["recordings"]
+    assert (result["detector"], len(result["speakers"])) == ("loudness", 2)
