@@ -51,7 +51,7 @@ class Voices:
 
 def adapt(centred: Floats, settings: Settings, searcher: Searcher) -> tuple[Floats, Voices]:
     """Unit vectors with the collection's own noise and channels taken out, and its speakers."""
-    start = _whitened(centred, centred, len(centred), settings.ridge)
+    start = unit(centred @ _cautious_whitener(centred, len(centred), settings.ridge))
     graph = searcher.nearest(start, _LINKS)
     originals, source = _originals(graph)
     if len(originals) == len(centred):
@@ -95,6 +95,7 @@ def _chain(
     for _ in range(settings.rounds):
         for _ in range(_SWEEPS_A_ROUND):
             mixture.sweep(vectors)
+        del vectors  # as large as the collection
         vectors = _compensated(centred, mixture.speakers, alike, settings)
     sweeps = [mixture.sweep(vectors) for _ in range(2 * settings.rounds)]
     for chances in sweeps:
@@ -109,7 +110,9 @@ def _compensated(centred: Floats, speakers: Ints, alike: NDArray[np.int32], sett
     cleaned = adjacency(alike, others) @ _residuals(centred, speakers)
     cleaned *= -settings.channel / _CHANNEL_NEIGHBOURS
     cleaned += centred
-    return _whitened(cleaned, _residuals(cleaned, speakers), len(speakers) - speakers.max() - 1, settings.ridge)
+    samples = len(speakers) - int(speakers.max()) - 1
+    cleaned = cleaned @ _cautious_whitener(_residuals(cleaned, speakers), samples, settings.ridge)
+    return unit(cleaned)
 
 
 def _residuals(vectors: Floats, speakers: Ints) -> Floats:
@@ -117,10 +120,9 @@ def _residuals(vectors: Floats, speakers: Ints) -> Floats:
     return np.subtract(vectors, means, out=means)
 
 
-def _whitened(vectors: Floats, deviations: Floats, samples: int, ridge: float) -> Floats:
+def _cautious_whitener(deviations: Floats, samples: int, ridge: float) -> Floats:
     """The fewer samples there are for each dimension, the less their covariance is believed."""
-    ridge += _RIDGE_PER_DIMENSION * vectors.shape[1] / max(samples, 1)
-    return unit(vectors @ whitener(deviations, ridge=ridge))
+    return whitener(deviations, ridge=ridge + _RIDGE_PER_DIMENSION * deviations.shape[1] / max(samples, 1))
 
 
 def _originals(graph: Graph) -> tuple[Ints, Ints]:
