@@ -8,8 +8,9 @@ from samevoice.support.arrays import Floats, Ints
 
 _GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 _ASPECT = 1.4
-_MARGIN = 0.8
-_ROOM = 7.0
+_MARGIN = 1.3
+_ROOM = 1.6
+_JITTER = 0.4
 
 
 class Layout(NamedTuple):
@@ -20,31 +21,38 @@ class Layout(NamedTuple):
 
 
 def lay_out(centres: Floats, sizes: Ints) -> Layout:
-    """Halve the clusters along their main direction, and the map with them, until each has a cell of its own.
+    """A clip's share of its disc is a circle of radius one. Unlike t-SNE, this is quick and hides no clip."""
+    radii = np.sqrt(sizes)
+    widths = 2 * (radii + _MARGIN)
+    corners, extents = _cells(centres, widths)
+    stretch = (widths / extents.min(axis=1)).max()  # so that the tightest cell holds its disc
+    slack = stretch * extents - widths[:, None]
+    jitter = np.random.default_rng(0).uniform(-_JITTER, _JITTER, slack.shape)
+    discs = np.column_stack([stretch * (corners + extents / 2) + jitter * slack, radii]).astype(np.float32)
+    return Layout(discs, _sunflowers(discs, sizes))
 
-    Unlike t-SNE it takes under a second for 100,000 clips and hides no clip behind another. A clip's share of
-    its disc is a circle of radius one.
-    """
-    wanted = np.sqrt(sizes)
-    weights = (wanted + _MARGIN) ** 2
-    height = (_ROOM * weights.sum() / _ASPECT) ** 0.5
-    cells = [(np.arange(len(sizes)), np.zeros(2), np.array([_ASPECT * height, height]))]
-    discs = np.empty((len(sizes), 3), np.float32)
-    rng = np.random.default_rng(0)
-    while cells:
-        members, corner, extent = cells.pop()
-        if len(members) == 1:
-            radius = min(wanted[members[0]], 0.45 * extent.min())
-            slack = np.maximum(extent / 2 - radius - _MARGIN, 0)
-            discs[members[0]] = *(corner + extent / 2 + 0.7 * slack * rng.uniform(-1, 1, 2)), radius
+
+def _cells(centres: Floats, widths: Floats) -> tuple[Floats, Floats]:
+    """Halve the clusters along their main direction, and the map with them, until each has a cell of its own."""
+    corners, extents = np.zeros((2, len(widths), 2), np.float32)
+    extents[:] = np.array([_ASPECT, 1]) * (_ROOM * np.square(widths).sum() / _ASPECT) ** 0.5
+    groups = [np.arange(len(widths))]
+    while groups:
+        if len(members := groups.pop()) == 1:
             continue
         members = members[_along_main_direction(centres[members]).argsort()]
-        shares = np.cumsum(weights[members])[:-1] / weights[members].sum()
-        cut = int(np.abs(shares - 0.5).argmin())
-        step = extent * shares[cut] * (np.arange(2) == extent.argmax())
-        cells.append((members[: cut + 1], corner, np.where(step > 0, step, extent)))
-        cells.append((members[cut + 1 :], corner + step, extent - step))
-    return Layout(discs, _sunflowers(discs, sizes))
+        areas = np.cumsum(np.square(widths[members]))
+        cut = int(np.abs(areas[:-1] - areas[-1] / 2).argmin())
+        first, second = members[: cut + 1], members[cut + 1 :]
+        axis = extents[members[0]].argmax()
+        length = extents[members[0], axis]
+        needs = np.array([widths[first].max(), widths[second].max()])
+        needs *= min(1, length / needs.sum())
+        split = np.clip(length * areas[cut] / areas[-1], needs[0], length - needs[1])
+        extents[first, axis], extents[second, axis] = split, length - split
+        corners[second, axis] += split
+        groups += [first, second]
+    return corners, extents
 
 
 def _along_main_direction(vectors: Floats) -> Floats:

@@ -32,7 +32,7 @@ class Admission:
 
     def __init__(self, app: ASGIApp, limits: Limits, unfinished_jobs: Callable[[], int]) -> None:
         self._app, self._limits, self._unfinished_jobs = app, limits, unfinished_jobs
-        self._uploads = 0
+        self._uploads: set[Send] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -40,16 +40,22 @@ class Admission:
         is_upload = scope["method"] == "POST"
         try:
             self._check_size(int(Headers(scope=scope).get("content-length", 0)))
-            if is_upload and self._uploads + self._unfinished_jobs() >= self._limits.queue:
+            if is_upload and len(self._uploads) + self._unfinished_jobs() >= self._limits.queue:
                 detail = f"The server is busy: its queue of {self._limits.queue} is full. Try again shortly."
                 raise HTTPException(429, detail, {"Retry-After": "1"})
         except HTTPException as error:
             return await refusal(error)(scope, receive, send)
-        self._uploads += is_upload
+
+        async def answer(message: Message) -> None:
+            self._uploads.discard(answer)  # first, so that the client's next request finds its place free
+            await send(message)
+
+        if is_upload:
+            self._uploads.add(answer)
         try:
-            return await self._app(scope, self._bounded(receive), send)
+            return await self._app(scope, self._bounded(receive), answer)
         finally:
-            self._uploads -= is_upload
+            self._uploads.discard(answer)
 
     def _bounded(self, receive: Receive) -> Receive:
         size, complete = 0, False

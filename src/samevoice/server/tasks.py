@@ -1,6 +1,7 @@
 """Work on another thread that can be watched and stopped."""
 
 import asyncio
+import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -35,8 +36,12 @@ class Task:
 
     def run(self, work: Callable[[], Result]) -> Result:
         self._check()
-        with displayed(self._display):
-            return work()
+        try:
+            with displayed(self._display):
+                return work()
+        except Exception as error:
+            traceback.clear_frames(error.__traceback__)  # a kept error would keep the audio, and its file
+            raise
 
     def _check(self) -> None:
         if not self.wanted:

@@ -18,7 +18,7 @@ export function compareView({ limits }) {
     if (files.includes(null)) return;
     const verify = ({ signal }) => api("verify", { form: { audio: files }, signal });
     const verdict = await status.run("Comparing", verify, { cancellable: true });
-    if (verdict) fill(result, verdictCard(verdict));
+    if (verdict) fill(result, verdictCard(verdict)).scrollIntoView({ block: "nearest" });
   }
 
   function side(heading, index) {
@@ -49,12 +49,11 @@ function verdictCard({ same, score, cosine }) {
     return el("div.card.verdict", el("h2", "No verdict"), el("p", why), figures);
   }
   const [kind, headline] = inWords(same, score);
-  const [likelier, other] = score >= 0 ? ["one person", "two"] : ["two people", "one"];
   const place = 50 + 50 * Math.max(-1, Math.min(1, score / SCALE));
   return el(
     `div.card.verdict.${kind}`,
     el("h2", headline),
-    el("p", `These clips are ${odds(score)} to come from ${likelier} ${Math.abs(score) < 0.4 ? "as" : "than"} from ${other}.`),
+    el("p", `If the odds were even beforehand, ${odds(score)}.`),
     el("div.meter", { "--place": `${place}%`, ariaHidden: "true" }, el("span", "Different"), el("span", "Unsure"), el("span", "Same")),
     figures,
     el("p.muted", "This is evidence, not proof. It does not detect imitated or synthesised voices."),
@@ -69,6 +68,7 @@ function inWords(same, score) {
 
 function odds(score) {
   const ratio = Math.exp(Math.abs(score));
-  if (ratio > 1000) return "over 1,000 times likelier";
-  return Math.abs(score) < 0.4 ? "about as likely" : `about ${Number(ratio.toPrecision(ratio < 2 ? 2 : 1))} times likelier`;
+  if (ratio < 1.5) return "they still are";
+  const figure = ratio > 1000 ? "over 1,000" : `about ${Number(ratio.toPrecision(1))}`;
+  return `they are now ${figure} to 1 that ${score > 0 ? "one person speaks in both" : "these are two people"}`;
 }

@@ -129,7 +129,7 @@ export class Panel {
     const clipRow = (clip, index) => {
       const cosine = el("small.figure", { title: "Cosine similarity" }, clip.cosine.toFixed(2));
       const name = el("span.grow.name", { title: clip.filepath }, fileName(clip.filepath));
-      return el("li", players[index], button([name, this.dot(clip.cluster), cosine], () => this.showClip(clip.row, { reveal: true }), "item"));
+      return el("li", players[index], button([name, this.dot(clip.cluster, this.atlas.title(clip.cluster)), cosine], () => this.showClip(clip.row, { reveal: true }), "item"));
     };
     const head = el("div.row.spread", el("h3", heading), players[0] && button("Play all", playAll, "link"));
     return el("div", head, el("ul.items.clips", clips.map(clipRow)));
@@ -146,8 +146,8 @@ export class Panel {
     return node;
   }
 
-  dot(cluster) {
-    return el("span.dot", { "--colour": colour(cluster), title: `Cluster ${cluster}` });
+  dot(cluster, title = "") {
+    return el("span.dot", { "--colour": colour(cluster), title });
   }
 
   back() {

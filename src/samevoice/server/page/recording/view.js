@@ -11,8 +11,8 @@ import { timeline } from "./timeline.js";
 export function recordingView({ limits }) {
   const status = statusLine();
   const result = el("div");
-  const speakers = el("input", { type: "number", min: 1, max: 100, placeholder: "auto" });
-  let [job, shown] = [null, null];
+  const speakers = el("input", { type: "number", min: 1, max: 100, placeholder: "auto", onchange: () => given && onFiles([given]) });
+  let [given, job, shown] = [null, null, null];
 
   function dropJob() {
     if (job) request(job, { method: "DELETE", keepalive: true }).catch(() => null);
@@ -21,6 +21,7 @@ export function recordingView({ limits }) {
   addEventListener("pagehide", dropJob);
 
   async function onFiles([file]) {
+    given = file;
     dropJob();
     stopPlaying();
     shown?.release();
