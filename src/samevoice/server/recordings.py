@@ -9,7 +9,7 @@ from fastapi import HTTPException
 from samevoice.diarization import Diarization
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.voices import Enrolment, Library
-from samevoice.voices.library import _tidy as tidy_name
+from samevoice.voices.library import tidy_name
 
 _PEAKS_PER_SECOND = 50
 _MOST_PEAKS = 16_000
