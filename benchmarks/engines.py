@@ -23,7 +23,14 @@ from samevoice.models.resolve import resolve
 from samevoice.support.parallel import core_count, single_threaded_blas
 from samevoice.support.storage import cache_folder
 
-CLIPS = {"campplus": 96, "resnet34": 48, "eres2netv2": 24, "ecapa-teacher": 128, "ecapa-student": 384, "wavlm-large": 8}
+CLIPS = {
+    "campplus": 96,
+    "resnet34": 48,
+    "eres2netv2": 24,
+    "ecapa-teacher": 128,
+    "ecapa-student": 384,
+    "wavlm-large": 12,
+}
 PEERS = dict.fromkeys(NAMES, "sherpa-onnx") | {
     "ecapa-teacher": "plain ONNX Runtime",
     "ecapa-student": "plain ONNX Runtime",

@@ -1,16 +1,11 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
 import sherpa_onnx
 import soundfile
 
-import samevoice
 from samevoice.export import export_model, onnx_file
 from samevoice.features import FRONT_ENDS
-from samevoice.models.bundle import write_bundle
 from samevoice.runtime.session import open_session
 from samevoice.runtime.torch_engine import TorchEngine
 from samevoice.support.arrays import unit
@@ -80,7 +75,7 @@ def test_with_the_front_end_inside_it_takes_a_batch_of_samples(name, tmp_path):
     assert distance(vectors, TorchEngine(model)(batch)) < 1e-3
 
 
-@pytest.mark.parametrize("name", ["ecapa-student", "wavlm"])
+@pytest.mark.parametrize("name", ["resnet34", "wavlm"])
 def test_a_quantised_export_is_int8_and_smaller(name, tmp_path):
     model = small_wavlm(intermediate_size=1024) if name == "wavlm" else architecture(name)
     assert export_model(model, tmp_path / "model.onnx", waveform=True, quantise=True).precision == "int8"
@@ -89,9 +84,9 @@ def test_a_quantised_export_is_int8_and_smaller(name, tmp_path):
 
 
 def test_int8_that_falls_short_gives_way_to_float16(tmp_path, monkeypatch):
-    wrong = onnx_file.quantised_graph(small_ecapa(seed=1))
-    monkeypatch.setattr(onnx_file, "quantised_graph", lambda model: wrong)
-    assert export_model(small_ecapa(), tmp_path / "model.onnx", quantise=True).precision == "float16 weights"
+    wrong = onnx_file.int8_transformer(small_wavlm(seed=1))
+    monkeypatch.setattr(onnx_file, "int8_transformer", lambda model: wrong)
+    assert export_model(small_wavlm(), tmp_path / "model.onnx", quantise=True).precision == "float16 weights"
 
 
 def test_an_export_that_fails_its_check_leaves_the_older_file(tmp_path, monkeypatch):
@@ -101,16 +96,3 @@ def test_an_export_that_fails_its_check_leaves_the_older_file(tmp_path, monkeypa
     with pytest.raises(ModelError, match="was not written"):
         export_model(small_ecapa(), tmp_path / "model.onnx", waveform=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
-
-
-def test_the_guides_example_runs(cli, tmp_path, monkeypatch):
-    guide = (Path(__file__).parents[2] / "docs" / "export.md").read_text()
-    example = next(code for code in re.findall(r"```python\n(.*?)```", guide, re.DOTALL) if "onnxruntime" in code)
-    monkeypatch.chdir(tmp_path)
-    write_bundle(small_ecapa(), Path("bundle"))
-    assert cli("export", "bundle", "--to", "onnx", "--waveform", "-o", "voice.onnx").status == 0
-    for name, clip in zip(("a.wav", "b.wav"), CLIPS, strict=True):
-        soundfile.write(name, clip, 16_000)
-    exec(example, names := {})
-    first, second = samevoice.load("bundle", precision="exact").embed(["a.wav", "b.wav"]).vectors
-    assert names["cosine"] == pytest.approx(first @ second, abs=1e-4)

@@ -27,6 +27,7 @@ class Agreement:
         speech = read_audio(PROBE)
         speech += 0.1 * speech.std() * np.random.default_rng(0).standard_normal(len(speech), np.float32)
         self._clips = np.split(speech, np.cumsum(_LENGTHS))[:-1]
+        self._clips[1] *= np.float32(0.01)  # a quiet recording
         self._expected = unit(open_engine(source, "exact", "cpu")(self._clips))
 
     def cosine(self, embed: Embed) -> float:

@@ -20,6 +20,7 @@ from samevoice.support.progress import log
 from samevoice.support.storage import replacing
 
 _MOST_BYTES = 2_000_000_000  # protobuf's limit, with room for the graph
+_INT8_FAMILIES = ("resnet", "eres2net", "wavlm")  # with trained weights, the others fail on some real clips
 _SHERPA_NORMALISES_SAMPLES = {"3d-speaker": "1", "wespeaker": "0"}
 
 
@@ -32,8 +33,7 @@ def export_onnx(model: Model, path: Path, agreement: Agreement, *, waveform: boo
     if sum(tensor.nbytes for tensor in model.tensors.values()) > _MOST_BYTES:
         raise ModelError(f"{model.source} has more than 2 GB of weights, the limit for one ONNX file.")
     waveform = waveform or model.front_end not in FILTERBANKS
-    # With its published weights, CAM++ is too inexact on noisy clips even if only the weights are in int8.
-    if quantise and model.network.family != "campplus":
+    if quantise and model.network.family in _INT8_FAMILIES and model.front_end != "log-mel":
         content = _finished(_int8_graph(model), model, waveform)
         if (cosine := agreement.cosine(_runner(content, model, waveform))) >= INT8_COSINE:
             _write(path, content)
