@@ -20,7 +20,7 @@ from samevoice.voices.speech import embed_speech, has_speech
 from samevoice.voices.trial_lists import read_trials
 
 DATA = SHARED / "data"
-SPLITS = 20
+SPLITS = 10
 
 
 def labelled(name, embedder):
@@ -125,10 +125,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--model", action="append", choices=["campplus", "builtin"])
+    parser.add_argument("--precision", default="auto", choices=["auto", "exact"])
     arguments = parser.parse_args()
     log.setLevel("ERROR")
     names = arguments.model or ["campplus", "builtin"]
-    models = {name: samevoice.load(campplus() if name == "campplus" else name) for name in names}
+    models = {
+        name: samevoice.load(campplus() if name == "campplus" else name, precision=arguments.precision)
+        for name in names
+    }
     print(machine())
     for part in arguments.parts:
         with tempfile.TemporaryDirectory() as folder:

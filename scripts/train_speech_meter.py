@@ -18,8 +18,9 @@ from samevoice.voices import speech
 
 SECONDS = (0.5, 1.0, 1.5, 1.5, 2.0, 2.0, 2.0, 2.5)
 EXAMPLES_PER_KIND = 8000
-CHANNELS = 64
-EPOCHS = 14
+CHANNELS = (1, 16, 24, 24, 64, 64)
+KERNELS = ((5, 3), (3, 3), (3, 3), (10, 3), (1, 3))
+EPOCHS = 12
 
 
 class Network(torch.nn.Module):
@@ -28,22 +29,25 @@ class Network(torch.nn.Module):
     def __init__(self):
         super().__init__()
         self.convolutions = torch.nn.ModuleList(
-            torch.nn.Conv1d(CHANNELS if layer else 80, CHANNELS, 3, stride, padding=1)
-            for layer, stride in enumerate(speech.STRIDES)
+            torch.nn.Conv2d(*CHANNELS[layer : layer + 2], KERNELS[layer], strides, (padding, 1))
+            for layer, (strides, padding) in enumerate(speech.LAYERS)
         )
-        self.norms = torch.nn.ModuleList(torch.nn.BatchNorm1d(CHANNELS) for _ in speech.STRIDES)
-        self.output = torch.nn.Linear(2 * CHANNELS, 3)
+        self.norms = torch.nn.ModuleList(map(torch.nn.BatchNorm2d, CHANNELS[1:]))
+        self.output = torch.nn.Linear(2 * CHANNELS[-1], 3)
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, frames):
+        maps = frames[:, None].contiguous(memory_format=torch.channels_last)
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
-            frames = torch.nn.functional.dropout(norm(convolution(frames)).relu(), 0.05, self.training)
-        return self.output(torch.cat([frames.mean(2), frames.amax(2)], 1))
+            maps = norm(convolution(maps)).relu()
+        return self.output(torch.cat([maps.mean((2, 3)), maps.amax((2, 3))], 1))
 
     def save(self, path):
         self.eval()
         self.convolutions = torch.nn.ModuleList(map(torch.nn.utils.fuse_conv_bn_eval, self.convolutions, self.norms))
         del self.norms
-        safetensors.torch.save_file({name: tensor.half() for name, tensor in self.state_dict().items()}, path)
+        tensors = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
+        path.write_bytes(safetensors.torch.save(tensors))
 
 
 def is_held_out(name):

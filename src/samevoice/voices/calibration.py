@@ -46,6 +46,10 @@ class Projection(msgspec.Struct, frozen=True, dict=True):
     whitening: bytes  # a square matrix of little-endian float16
     reliability: list[float]  # the weights of `clip_terms`
 
+    def __post_init__(self) -> None:
+        if len(self.whitening) != 2 * len(self.centre) ** 2:
+            raise ValueError("the whitening matrix does not fit the centre")
+
     @cached_property
     def _matrix(self) -> Floats:
         return np.frombuffer(self.whitening, "<f2").astype(np.float32).reshape(len(self.centre), -1)

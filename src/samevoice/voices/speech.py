@@ -18,7 +18,8 @@ from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats
 from samevoice.support.storage import PathLike
 
 WEIGHTS = Path(__file__).with_name("speech.safetensors")
-STRIDES = (2, 2, 2, 1)
+LAYERS = (((2, 2), 2), ((2, 2), 1), ((2, 1), 1), ((1, 2), 0), ((1, 1), 0))
+"""Each convolution's strides in frequency and time, and its padding in frequency."""
 MEASURES = ("audible seconds", "speech seconds", "speech seconds times clarity")
 NO_SPEECH = "no speech"
 
@@ -63,20 +64,24 @@ def spectrogram(piece: Floats) -> Floats:
 
 def judge(frames: Floats) -> Floats:
     """From 0 to 1: the chance that anyone speaks, for what share of the time, and how clearly."""
-    weights = _weights()
-    for layer, stride in enumerate(STRIDES):
+    weights, maps = _weights(), frames.T[..., None]
+    for layer, ((band_step, time_step), padding) in enumerate(LAYERS):
         kernel = weights[f"convolutions.{layer}.weight"]
-        width = kernel.shape[-1]
-        windows = sliding_window_view(np.pad(frames, [(width // 2,) * 2, (0, 0)]), width, axis=0)[::stride]
-        frames = windows.reshape(len(windows), -1) @ kernel.reshape(len(kernel), -1).T
-        frames = np.maximum(frames + weights[f"convolutions.{layer}.bias"], 0)
-    logits = weights["output.weight"] @ np.concatenate([frames.mean(axis=0), frames.max(axis=0)])
+        padded = np.zeros((len(maps) + 2 * padding, maps.shape[1] + 2, maps.shape[2]), np.float32)
+        padded[padding : padding + len(maps), 1:-1] = maps
+        windows = sliding_window_view(padded, kernel.shape[:3])[::band_step, ::time_step, 0]
+        maps = np.maximum(np.tensordot(windows, kernel, 3) + weights[f"convolutions.{layer}.bias"], 0)
+    logits = weights["output.weight"] @ np.concatenate([maps[0].mean(axis=0), maps[0].max(axis=0)])
     return np.asarray((1 + np.tanh((logits + weights["output.bias"]) / 2)) / 2, np.float32)
 
 
 @cache
 def _weights() -> dict[str, Floats]:
-    return {name: tensor.astype(np.float32) for name, tensor in safetensors.numpy.load_file(WEIGHTS).items()}
+    """With kernels as [frequency, time, channels in, channels out]."""
+    return {
+        name: np.ascontiguousarray(tensor.transpose(2, 3, 1, 0) if tensor.ndim == 4 else tensor, np.float32)
+        for name, tensor in safetensors.numpy.load_file(WEIGHTS).items()
+    }
 
 
 class _Meter:

@@ -39,7 +39,7 @@ Layout = Callable[[list[str]], Row | None]
 
 def read_trials(path: PathLike) -> list[Trial]:
     """Lines of `1|0 a b`, `a b target|nontarget` or just `a b`."""
-    trials = _read(path, [_label_first, _label_last, _no_label], "`1|0 a b`, `a b target|nontarget` or `a b`")
+    trials = _read(path, [_label_last, _label_first, _no_label], "`1|0 a b`, `a b target|nontarget` or `a b`")
     if trials[0].target is None and is_media(trials[-1].a):  # a title or header of two words looks like a trial
         return list(dropwhile(lambda trial: not any(mark in trial.a + trial.b for mark in "./\\"), trials))
     return trials
