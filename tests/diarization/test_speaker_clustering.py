@@ -60,3 +60,10 @@ def test_someone_heard_only_in_overlap_is_a_second_speaker_unless_one_is_the_mos
     evidence = evidence_of([0] * 20, overlapped=[5, 6, 7])
     assert np.flatnonzero(assign_speakers(evidence, SpeakerCount())[:, 1] == 1).tolist() == [5, 6, 7]
     assert assign_speakers(evidence, SpeakerCount(1, 1)).max() == 0
+
+
+def test_a_noise_that_was_taken_for_speech_is_no_speaker():
+    people = np.array([2] * 10 + [0, 0, 1, 1] * 20)
+    evidence = evidence_of(people)
+    evidence.measures[:10, 1] = 0
+    assert assign_speakers(evidence, SpeakerCount()).max() == 1

@@ -7,6 +7,7 @@ from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.evidence import Evidence
 from samevoice.diarization.likeness import Scale
 from samevoice.support.arrays import Floats, Ints
+from samevoice.voices.speech import speech_seconds
 
 NOBODY = -1
 
@@ -15,7 +16,8 @@ _BENEFIT_OF_DOUBT = 0.25  # two groups with little speech stay apart only if the
 _BLOCK_GROUPS = 256
 _FOUNDING_SECONDS = 0.5
 _SLIVER_FACTOR = 0.2
-_LONGEST_SLIVER_SECONDS = 10
+_LONGEST_SLIVER_SECONDS = 6
+_LEAST_SPOKEN_SHARE = 0.3
 _LINK_WEIGHT = 0.3
 _SIZE_WEIGHT = 0.01
 _UNHEARD_SECONDS = 1.0
@@ -98,10 +100,14 @@ class _Clustering:
             block *= 2
 
     def without_slivers(self, labels: Ints) -> Ints:
-        """Laughs, coughs and unheard overlap make small groups, and more speech makes larger ones."""
+        """Laughs, coughs and noises make groups too, and a longer recording makes larger ones."""
         seconds = self._groups(labels)[1]
-        least = min(_SLIVER_FACTOR * np.sqrt(self._seconds.sum()), _LONGEST_SLIVER_SECONDS, seconds.max())
-        return _renumbered(np.where((labels == NOBODY) | (seconds[labels] < least), NOBODY, labels))
+        least = min(_SLIVER_FACTOR * np.sqrt(self._seconds.sum()), _LONGEST_SLIVER_SECONDS)
+        spoken = membership(labels) @ speech_seconds(self._evidence.measures)
+        kept = (seconds >= least) & (spoken >= _LEAST_SPOKEN_SHARE * seconds)
+        if not kept.any():
+            kept[seconds.argmax()] = True
+        return _renumbered(np.where((labels != NOBODY) & kept[labels], labels, NOBODY))
 
     def scores(self, labels: Ints) -> Floats:
         """[pieces, groups]: likeness, and what the detector hears, which counts for more in a shorter piece."""
