@@ -116,8 +116,9 @@ def _compensated(centred: Floats, speakers: Ints, alike: NDArray[np.int32], sett
 
 
 def _residuals(vectors: Floats, speakers: Ints) -> Floats:
-    means = (group_sums(vectors, speakers) / np.bincount(speakers).astype(np.float32)[:, None])[speakers]
-    return np.subtract(vectors, means, out=means)
+    means: Floats = (group_sums(vectors, speakers) / np.bincount(speakers).astype(np.float32)[:, None])[speakers]
+    np.subtract(vectors, means, out=means)
+    return means
 
 
 def _cautious_whitener(deviations: Floats, samples: int, ridge: float) -> Floats:

@@ -65,9 +65,8 @@ def pair_dots(left: Floats, rows: Ints, right: Floats, columns: Ints) -> Floats:
     rows, columns = (np.ascontiguousarray(each, np.int64) for each in np.broadcast_arrays(rows, columns))
     left, right = np.ascontiguousarray(left, np.float32), np.ascontiguousarray(right, np.float32)
     dots = np.empty(rows.shape, np.float32)
-    faiss.pairwise_indexed_inner_product(
-        left.shape[1], dots.size, *map(faiss.swig_ptr, (left, rows, right, columns, dots))
-    )
+    arrays: list[NDArray[Any]] = [left, rows, right, columns, dots]
+    faiss.pairwise_indexed_inner_product(left.shape[1], dots.size, *map(faiss.swig_ptr, arrays))  # type: ignore[attr-defined]
     return dots
 
 

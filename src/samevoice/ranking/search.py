@@ -94,7 +94,7 @@ class Searcher:
         lists = faiss.extract_index_ivf(index)
         lists.cp.niter = 8
         lists.nprobe = min(cells, math.ceil(_SCANNED_ROWS * cells / rows))
-        with threadpool_limits(self.jobs, "openmp"):
+        with threadpool_limits(self.jobs, "openmp"), progress("Indexing", None):
             index.train(vectors[sample_rows(rows, 40 * cells)])
             index.add(vectors)
         return index

@@ -149,7 +149,7 @@ class Reciprocal(_Step, frozen=True, tag="k-reciprocal"):
 
         def blended(rows: Ints, graph: Graph) -> Floats:
             shared = _overlaps(encoding, rows, graph, lambda one, other: one.minimum(other))
-            return (1 - self.original) * shared / (2 - shared) + self.original * graph.scores
+            return np.asarray((1 - self.original) * shared / (2 - shared) + self.original * graph.scores)
 
         return space.rescored(blended)
 
