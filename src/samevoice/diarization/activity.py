@@ -47,4 +47,4 @@ def blend(starts: Sequence[int], values: Sequence[Floats], frame_count: int) -> 
     for start, own in zip(starts, values, strict=True):
         total[start : start + WINDOW_FRAMES] += taper * own
         weight[start : start + WINDOW_FRAMES] += taper
-    return np.asarray(total / np.maximum(weight, 1e-6))[:frame_count]
+    return np.asarray(total / np.maximum(weight, 1e-6), np.float32)[:frame_count]

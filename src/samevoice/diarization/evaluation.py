@@ -49,7 +49,7 @@ def evaluate_diarization(
         log.warning("Not scored, for want of %s: %s.", "truth" if uem is None else "truth or UEM", _some(unscored))
     return DiarizationScores(
         {
-            name: diarization_errors(turns, found.get(name, []), collar, scored and scored[name])
+            name: diarization_errors(turns, found.get(name, []), collar, scored[name] if scored else None)
             for name, turns in true.items()
         },
         {name: len({turn.speaker for turn in found.get(name, [])}) for name in true},

@@ -55,5 +55,8 @@ class People:
         """Each person as one speaker, under their default label."""
         measures = np.zeros((len(self._ids), voices.measures.shape[1]), np.float32)
         np.add.at(measures, [self._rows[person] for person in voices.people.tolist()], voices.measures)
-        columns = self._ids, self._seconds.tolist(), unit(self._sums), measures
-        return {person: Speaker(default_label(person), *rest) for person, *rest in zip(*columns, strict=True)}
+        vectors = unit(self._sums)
+        return {
+            person: Speaker(default_label(person), float(self._seconds[row]), vectors[row], measures[row])
+            for person, row in self._rows.items()
+        }
