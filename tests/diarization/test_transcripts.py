@@ -49,7 +49,7 @@ def test_subtitles_as_people_save_them(read, text, newline, encoding):
     "document",
     [
         {"text": "", "segments": [{"id": 0, "start": 0.5, "end": 2, "text": " Hello.", "tokens": [1]}]},
-        [{"start": 0.5, "end": 2, "text": "Hello."}],
+        [{"start": 0.5, "end": 2, "text": "Hello.", "avg_logprob": float("nan")}],
         {"transcription": [{"offsets": {"from": 500, "to": 2000}, "text": " Hello."}]},
         {"chunks": [{"timestamp": [0.5, 2], "text": " Hello."}]},
     ],

@@ -13,12 +13,14 @@ from msgspec.structs import replace
 
 from samevoice.metrics.diarization import Turn
 from samevoice.support.errors import InputError
+from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 from samevoice.support.tables import read_text
 
 _CLOCK = r"((?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?)"
 _TIMING = re.compile(rf"\s*{_CLOCK}\s*-->\s*{_CLOCK}(?:\s|$)")
 _MARKUP = re.compile(r"</?(?:[biucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]{9,}>|\{\\an?\d\}", re.IGNORECASE)
+_NOT_FINITE = re.compile(r'(?<=[^\\]": )(?:NaN|-?Infinity)')  # Python writes these for scores, though JSON has none
 _Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e7)]
 
 
@@ -78,6 +80,8 @@ def read_transcript(path: PathLike) -> list[Cue]:
     cues = list(_subtitle_cues(text, path))
     if text and not cues and not text.startswith("WEBVTT"):
         raise InputError(f"{path} holds no timed text: a transcript is Whisper's JSON, SRT or VTT.")
+    if not cues:
+        log.warning("The transcript %s is empty.", path)
     return cues
 
 
@@ -129,7 +133,7 @@ class _Speakers:
 
 def _whisper_cues(text: str, path: PathLike) -> list[Cue]:
     try:
-        document = msgspec.json.decode(text, type=_Document | list[_Item], strict=False)
+        document = msgspec.json.decode(_NOT_FINITE.sub("null", text), type=_Document | list[_Item], strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a transcript as Whisper writes it: {error}.") from error
     if isinstance(document, list):
