@@ -20,6 +20,7 @@ from benchmarks.harness import machine, print_table, run
 from samevoice.features import FRONT_ENDS
 from samevoice.models.bundle import is_bundle, write_bundle
 from samevoice.models.resolve import resolve
+from samevoice.runtime.cpu import int8_engine
 from samevoice.support.parallel import core_count, single_threaded_blas
 from samevoice.support.storage import cache_folder
 
@@ -94,8 +95,10 @@ def measure(name, engine):
             with single_threaded_blas():
                 return np.array(list(pool.map(embed_one, clips)))
     else:
-        options = {"device": "mlx"} if engine == "mlx" else {"precision": engine}
+        options = {"device": "mlx"} if engine == "mlx" else {"precision": "auto" if engine == "auto" else "exact"}
         embedder = samevoice.load(folder_of(name), **options)
+        if engine == "untried":
+            embedder._worker.engines[0] = int8_engine(embedder.models[0])
         (opened,) = embedder._worker.engines
         embed, label = embedder.embed_samples, f"{engine}: {getattr(opened, 'engine', opened).recipe}"
     if engine == "mlx":
@@ -112,7 +115,9 @@ def measure(name, engine):
 
 
 def rows(name):
-    engines = ["threads", "workers", "exact", "auto", *["mlx"] * (name != "wavlm-large")]
+    # ERes2NetV2's stand-in weights fail int8's trial, so that path is also run without one.
+    others = {"wavlm-large": [], "eres2netv2": ["untried", "mlx"]}.get(name, ["mlx"])
+    engines = ["threads", "workers", "exact", "auto", *others]
     results = {
         engine: json.loads(run([sys.executable, "-m", "benchmarks.engines", name, "--measure", engine]).stdout)
         for engine in engines
