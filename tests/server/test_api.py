@@ -79,6 +79,8 @@ def test_a_speaker_named_in_one_recording_is_known_in_the_next(server):
     assert max(server.get(f"{job}/waveform").json()) == 1
     assert server.post(f"{job}/speakers", json={"speaker": "speaker-2", "name": "Voice B"}).json()["added"] == 1
     assert server.post(f"{job}/speakers", json={"speaker": "speaker-1", "name": "Voice  B"}).status_code == 409
+    not_text = {"content": rb'{"speaker": "\ud800", "name": "A"}', "headers": {"Content-Type": "application/json"}}
+    assert server.post(f"{job}/speakers", **not_text).is_client_error
     assert " Voice_B " in server.get(f"{job}/result?format=rttm").text
     for identify, label in ((True, "Voice B"), (False, "speaker-1")):
         assert server.upload("diarize", clip("b-05"), identify=identify).json()["turns"][0]["speaker"] == label

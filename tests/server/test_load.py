@@ -59,6 +59,10 @@ def test_too_large_is_refused_before_the_body_is_sent(start):
     assert "limit of 0.1 MB" in unannounced.json()["detail"]
 
 
+def test_a_body_that_would_be_held_in_memory_has_a_small_limit(server):
+    assert server.patch("/v1/voices?name=A", json={"name": "B" * 2_000_000}).status_code == 413
+
+
 def test_too_long_is_refused_whatever_the_header_says(start):
     server = start(limits=Limits(clip_minutes=0.5, recording_minutes=0.5))
     honest = encoded(NOISE, "FLAC")

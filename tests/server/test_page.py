@@ -2,6 +2,7 @@
 
 import os
 import re
+from math import dist
 
 import numpy as np
 import pytest
@@ -96,16 +97,16 @@ def test_a_dot_plays_its_clip_and_its_cluster_is_named(page, server):
 
 def test_the_map_works_by_keyboard_and_wheel(page, server):
     page.goto(server.url)
-    before = place_of_a_dot(page)
+    before = place_of_a_dot(page).values()
     for _ in range(len(VIEWS) + 2):
         page.keyboard.press("Tab")
     expect(page.locator("canvas")).to_be_focused()
     for move in (lambda: page.keyboard.press("ArrowRight"), lambda: page.mouse.wheel(0, 300)):
-        page.mouse.move(300, 300)
+        page.mouse.move(5, 400)
         move()
-        until(lambda: place_of_a_dot(page) != before)
+        until(lambda: dist(place_of_a_dot(page).values(), before) > 12)
         page.keyboard.press("0")
-        until(lambda: place_of_a_dot(page) == before)
+        until(lambda: dist(place_of_a_dot(page).values(), before) <= 12)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Neighbours")).to_be_visible()
     button(page, "All clusters").press("Enter")

@@ -42,8 +42,8 @@ def explain_errors(app: FastAPI) -> None:
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         return _answer(422, " ".join(dict.fromkeys(map(_in_words, error.errors()))))
 
-    app.exception_handler(SameVoiceError)(expected)
-    app.exception_handler(OSError)(expected)
+    for kind in (HTTPException, SameVoiceError, OSError):
+        app.exception_handler(kind)(expected)
     app.exception_handler(RequestValidationError)(invalid)
 
 

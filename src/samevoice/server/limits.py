@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from samevoice.server.errors import refusal
 
 MOST_FILES = 100
+_MEGABYTES_IN_MEMORY = 1
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,12 @@ class Admission:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        is_upload = scope["method"] == "POST"
+        headers, is_upload = Headers(scope=scope), scope["method"] == "POST"
+        megabytes = self._limits.megabytes
+        if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            megabytes = min(megabytes, _MEGABYTES_IN_MEMORY)  # only a form's files are spooled to disk
         try:
-            self._check_size(int(Headers(scope=scope).get("content-length", 0)))
+            _check_size(int(headers.get("content-length", 0)), megabytes)
             if is_upload and len(self._uploads) + self._unfinished_jobs() >= self._limits.queue:
                 detail = f"The server is busy: its queue of {self._limits.queue} is full. Try again shortly."
                 raise HTTPException(429, detail, {"Retry-After": "1"})
@@ -53,11 +57,11 @@ class Admission:
         if is_upload:
             self._uploads.add(answer)
         try:
-            return await self._app(scope, self._bounded(receive), answer)
+            return await self._app(scope, self._bounded(receive, megabytes), answer)
         finally:
             self._uploads.discard(answer)
 
-    def _bounded(self, receive: Receive) -> Receive:
+    def _bounded(self, receive: Receive, megabytes: float) -> Receive:
         size, complete = 0, False
 
         async def receive_bounded() -> Message:
@@ -68,11 +72,12 @@ class Admission:
             except TimeoutError:
                 raise HTTPException(408, "The upload stalled.", {"Connection": "close"}) from None
             size, complete = size + len(message.get("body", b"")), not message.get("more_body")
-            self._check_size(size)
+            _check_size(size, megabytes)
             return message
 
         return receive_bounded
 
-    def _check_size(self, size: int) -> None:
-        if size > self._limits.megabytes * 1e6:
-            raise HTTPException(413, f"The upload is larger than this server's limit of {self._limits.megabytes:g} MB.")
+
+def _check_size(size: int, megabytes: float) -> None:
+    if size > megabytes * 1e6:
+        raise HTTPException(413, f"The request is larger than this server's limit of {megabytes:g} MB for its type.")

@@ -11,7 +11,7 @@ const HELP = "Map of the clips. Arrow keys move it, plus and minus zoom, 0 shows
 export function clipMap(atlas, onPick) {
   const canvas = el("canvas", { tabIndex: 0, role: "application", ariaLabel: HELP });
   const painter = new Painter(canvas, atlas);
-  const camera = { x: 0, y: 0, scale: 1 };
+  const camera = { x: 0, y: 0, scale: 0 };
   const marks = { chosen: null, related: [], hovered: null };
   const whole = atlas.bounds();
   const middle = () => [canvas.clientWidth / 2, canvas.clientHeight / 2];
@@ -20,7 +20,7 @@ export function clipMap(atlas, onPick) {
   function redraw() {
     frame ??= requestAnimationFrame(() => {
       frame = null;
-      painter.paint(camera, marks);
+      if (camera.scale) painter.paint(camera, marks); // not before the canvas has a size to fit
     });
   }
 

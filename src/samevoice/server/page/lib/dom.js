@@ -25,6 +25,7 @@ export function el(selector, ...content) {
   const properties = content[0]?.constructor === Object ? content.shift() : {};
   for (const [name, value] of Object.entries(properties)) {
     if (name.startsWith("--")) node.style.setProperty(name, value);
+    else if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node[name] = value;
   }
   return fill(node, ...content);
