@@ -105,7 +105,6 @@ def test_waiting_requests_go_in_as_a_batch_and_get_their_own_answers(start, mode
     server = start(limits=Limits(clip_minutes=0.5))
     alone = [server.upload("embed", *audio).json() for audio in uploads]
     sizes, embed = [], model.embed
-    monkeypatch.setattr(model._worker, "batch", 64)
     monkeypatch.setattr(model, "embed", lambda clips, **options: sizes.append(len(clips)) or embed(clips, **options))
     with ThreadPoolExecutor(5) as pool:
         with workers_busy(server):

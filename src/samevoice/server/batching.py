@@ -10,7 +10,8 @@ from samevoice.embedding import Embedder, Embeddings
 from samevoice.server.tasks import Task
 from samevoice.support.arrays import SAMPLE_RATE
 
-_FULL_SAMPLES = 600 * SAMPLE_RATE
+_LEAST_BATCH = 8  # even an engine that takes one clip at a time saves the cost of starting each call
+_LONG_SAMPLES = 60 * SAMPLE_RATE
 
 
 @dataclass(eq=False)
@@ -18,6 +19,9 @@ class _Order:
     task: Task
     read: Callable[[], list[Recording]]
     future: Future[Embeddings] = field(default_factory=Future)
+
+
+_Batch = dict[_Order, list[Recording]]
 
 
 class _SharedTask(Task):
@@ -43,8 +47,10 @@ class Batcher:
         return order.future
 
     def _embed_waiting(self) -> None:
-        if not (batch := self._take()):
-            return
+        for batch in filter(None, self._take()):
+            self._embed(batch)
+
+    def _embed(self, batch: _Batch) -> None:
         clips = [clip for own in batch.values() for clip in own]
         try:
             heard = _SharedTask([order.task for order in batch]).run(lambda: self._embedder.embed(clips, cache=False))
@@ -56,10 +62,10 @@ class Batcher:
         for order, own in batch.items():
             order.future.set_result(_part(heard, range(start, start := start + len(own))))
 
-    def _take(self) -> dict[_Order, list[Recording]]:
-        batch: dict[_Order, list[Recording]] = {}
-        clips = samples = 0
-        while clips < self._embedder.batch and samples < _FULL_SAMPLES:
+    def _take(self) -> list[_Batch]:
+        """The short requests that are waiting. A long one follows alone, so that they do not wait for it."""
+        batch: _Batch = {}
+        while sum(map(len, batch.values())) < max(self._embedder.batch, _LEAST_BATCH):
             try:
                 order = self._waiting.get_nowait()
             except Empty:
@@ -67,13 +73,14 @@ class Batcher:
             if not order.future.set_running_or_notify_cancel():
                 continue
             try:
-                batch[order] = own = order.task.run(order.read)
+                clips = order.task.run(order.read)
             except Exception as error:
                 order.future.set_exception(error)
                 continue
-            clips += len(own)
-            samples += sum(len(clip.audio[0]) for clip in own if isinstance(clip.audio, tuple))
-        return batch
+            if sum(len(clip.audio[0]) for clip in clips if isinstance(clip.audio, tuple)) > _LONG_SAMPLES:
+                return [batch, {order: clips}]
+            batch[order] = clips
+        return [batch]
 
 
 def _part(whole: Embeddings, rows: range) -> Embeddings:
