@@ -22,7 +22,7 @@ class Layout(NamedTuple):
 
 def lay_out(centres: Floats, sizes: Ints) -> Layout:
     """A clip's share of its disc is a circle of radius one. Unlike t-SNE, this is quick and hides no clip."""
-    radii = np.sqrt(sizes)
+    radii = np.sqrt(sizes).astype(np.float32)
     widths = 2 * (radii + _MARGIN)
     corners, extents = _cells(centres, widths)
     stretch = (widths / extents.min(axis=1)).max()  # so that the tightest cell holds its disc
