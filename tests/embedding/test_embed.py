@@ -51,7 +51,8 @@ def test_vector_is_the_same_alone_in_a_batch_and_in_any_order(voices, precision,
     model, files = samevoice.load("builtin", precision=precision), sorted(voices.glob("*.opus"))[::4]
     together = model.embed(files, cache=False).vectors
     assert cosines(together, model.embed(files[::-1], cache=False).vectors[::-1]).min() > least
-    assert cosines(together[3], model.embed(files[3], cache=False).vectors[0]) > least
+    alone = np.concatenate([model.embed(file, cache=False).vectors for file in files[:5]])
+    assert cosines(together[:5], alone).min() > least
 
 
 def test_bad_inputs_keep_their_rows_and_the_rest_is_finished(cli, voices, tmp_path):
@@ -88,7 +89,7 @@ def test_npy_that_holds_no_vectors_is_refused(tmp_path, array):
         Embeddings.read(tmp_path / "v.npy")
 
 
-@pytest.mark.parametrize(("seconds", "pieces"), [(30, [30]), (31, [6, 6, 6, 6, 7]), (48, [6] * 8)])
+@pytest.mark.parametrize(("seconds", "pieces"), [(30, [30]), (31, [3] * 9 + [4]), (48, [3] * 16)])
 def test_clip_is_whole_up_to_thirty_seconds(seconds, pieces):
     samples = np.arange(seconds * 16000, dtype=np.float32)
     cut = list(windows(np.array_split(samples, 7)))
@@ -105,8 +106,8 @@ def test_long_file_is_its_speaker_and_silence_does_not_count(shared, exact):
 
 
 def test_long_file_of_two_people_points_to_diarize(shared, exact, caplog):
-    result = exact.embed((np.concatenate([speech_of(shared, 0, 18), speech_of(shared, 1, 18)]), 16000))
-    assert result.several_voices == [0]
+    one_person, quick_turns = (read_audio(shared / f"data/talks/talk0{n}.opus")[: 54 * 16000] for n in (0, 1))
+    assert exact.embed([(one_person, 16000), (quick_turns, 16000)]).several_voices == [1]
     assert "samevoice diarize" in caplog.text
 
 

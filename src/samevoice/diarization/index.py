@@ -16,6 +16,7 @@ from samevoice.diarization.transcripts import Cue
 from samevoice.metrics.diarization import Turn
 from samevoice.support.arrays import Floats, Ints
 from samevoice.support.errors import InputError
+from samevoice.support.formats import has_schema, matrix_of_blobs
 from samevoice.voices.model_record import ModelRecord
 
 FILE_NAME = "index.sqlite"
@@ -152,8 +153,8 @@ class Index:
             np.array(ids, np.int64),
             np.array(people, np.int64),
             np.array(seconds, np.float32),
-            _matrix(measures),
-            _matrix(vectors),
+            matrix_of_blobs(measures),
+            matrix_of_blobs(vectors),
         )
 
     def appearances(self) -> list[tuple[int, str, float]]:
@@ -181,7 +182,9 @@ class Index:
         query = "SELECT id, seconds, vector, measures FROM voices WHERE stem = ? ORDER BY id"
         for voice, talk, vector, measures in self._execute(query, [stem]).fetchall():
             turns += self.turns_of(voice)[1]
-            speakers.append(Speaker(turns[-1].speaker, talk, _matrix([vector])[0], _matrix([measures])[0]))
+            speakers.append(
+                Speaker(turns[-1].speaker, talk, matrix_of_blobs([vector])[0], matrix_of_blobs([measures])[0])
+            )
         cues = transcript and msgspec.json.decode(transcript, type=list[Cue])
         return Diarization(stem, seconds, sorted(turns), speakers, detector, cues)
 
@@ -204,14 +207,7 @@ def open_index(folder: Path, *, create: bool = False) -> Iterator[Index]:
     try:
         with closing(sqlite3.connect(path, timeout=300)) as database:
             database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
-            tables, application, version = database.execute(
-                "SELECT (SELECT count(*) FROM sqlite_master), * FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-            if tables and application != _APPLICATION_ID:
-                raise InputError(f"{path} is another program's database: choose another folder.")
-            if version > SCHEMA_VERSION:
-                raise InputError(f"{path} has index format {version}, from a newer samevoice: upgrade to open it.")
-            if not tables:
+            if not has_schema(database, path, _APPLICATION_ID, SCHEMA_VERSION):
                 database.executescript(_SCHEMA)
             yield Index(database)
     except (sqlite3.Error, msgspec.DecodeError) as error:
@@ -221,7 +217,3 @@ def open_index(folder: Path, *, create: bool = False) -> Iterator[Index]:
 def _row(entry: Entry) -> tuple[object, ...]:
     stem, path, *rest = astuple(entry)
     return stem, os.fsencode(path), *rest
-
-
-def _matrix(rows: list[bytes]) -> Floats:
-    return np.frombuffer(b"".join(rows), "<f4").reshape(len(rows), -1 if rows else 0)

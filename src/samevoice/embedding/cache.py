@@ -18,7 +18,7 @@ from samevoice.support.errors import UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import cache_folder
 
-CODE_VERSION = 1
+CODE_VERSION = 2
 """Raise it with any change to decoding, front ends, windows or engines that changes a vector."""
 
 _HEADER = struct.Struct("<d?I")  # seconds, several voices, dimensions

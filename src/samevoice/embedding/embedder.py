@@ -62,7 +62,8 @@ class Embedder:
         seconds = np.full(len(recordings), np.nan, np.float32)
         problems, measures, several_voices = {}, {}, []
         with ExitStack() as stack:
-            outcomes = self._outcomes([each.audio for each in recordings], Request(crops, meter), cache, stack)
+            request = Request(crops, meter, is_lone=len(recordings) == 1)
+            outcomes = self._outcomes([each.audio for each in recordings], request, cache, stack)
             for row, outcome in enumerate(outcomes):
                 if isinstance(outcome, str):
                     problems[row] = outcome

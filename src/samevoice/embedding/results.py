@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from samevoice.support.arrays import Bools, Floats, unit
 from samevoice.support.errors import AudioError, InputError
+from samevoice.support.formats import read_json
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike, replacing
 from samevoice.support.tables import encodable
@@ -115,12 +116,7 @@ def _read_companion(vectors: PathLike, checksum: int) -> _Companion | None:
     path = companion_path(vectors)
     if not path.exists():
         return None
-    try:
-        companion = msgspec.json.decode(path.read_bytes(), type=_Companion)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged ({error}). Embed again, or delete it to use row numbers.") from error
-    if companion.format_version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {companion.format_version}, from a newer samevoice: upgrade to open it.")
+    companion = read_json(path, _Companion, FORMAT_VERSION, InputError, "Embed again, or delete it to use row numbers.")
     if companion.checksum != checksum:
         log.warning("%s describes other vectors than those now in %s, so rows go by their numbers.", path, vectors)
         return None

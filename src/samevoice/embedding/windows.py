@@ -7,16 +7,16 @@ import numpy as np
 from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
 
 WHOLE_CLIP_SAMPLES = 30 * SAMPLE_RATE
-WINDOW_SAMPLES = 6 * SAMPLE_RATE
+WINDOW_SAMPLES = 3 * SAMPLE_RATE
 
 _CROP_SHARE = 0.75
 _SHORTEST_CROP_SAMPLES = SAMPLE_RATE
 _SECOND_VOICE_SHARE = 0.15
-_SECOND_VOICE_COSINE = 0.6
+_SECOND_VOICE_COSINE = 0.65
 
 
 def windows(blocks: Iterable[Floats]) -> Iterator[Floats]:
-    """The whole clip if it lasts up to 30 s, or else 6 s windows, of which the last takes the remainder too."""
+    """The whole clip if it lasts up to 30 s, or else 3 s windows, of which the last takes the remainder too."""
     held = np.empty(0, np.float32)
     most = WHOLE_CLIP_SAMPLES
     for block in blocks:
@@ -39,6 +39,6 @@ def disagree(vectors: Floats) -> bool:
     """Whether the windows' unit vectors fall into two sizeable groups that are too unlike to be one voice."""
     centred = vectors - vectors.mean(axis=0)
     side = centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0
-    if min(side.sum(), (~side).sum()) < max(2, _SECOND_VOICE_SHARE * len(vectors)):
+    if min(side.sum(), (~side).sum()) < max(3, _SECOND_VOICE_SHARE * len(vectors)):
         return False
     return bool(unit(vectors[side].sum(axis=0)) @ unit(vectors[~side].sum(axis=0)) < _SECOND_VOICE_COSINE)

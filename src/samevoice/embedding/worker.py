@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple, Protocol
@@ -12,11 +13,12 @@ from samevoice.audio.samples import Audio, audible_seconds, check_usable, is_sil
 from samevoice.embedding.windows import crops, disagree, windows
 from samevoice.models.model import Model
 from samevoice.runtime import Precision, open_engine
+from samevoice.runtime.engine import SPARE_CORES
 from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import ordered_map
 
-_WINDOWS_PER_BATCH = 16
+_WINDOWS_PER_BATCH = 32
 
 
 class Meter(Protocol):
@@ -57,6 +59,7 @@ class Request:
 
     crops: int = 1
     meter: Meter | None = None
+    is_lone: bool = False  # the call has just one recording
 
     def measure(self, samples: Floats) -> Floats:
         return self.meter(samples) if self.meter else np.empty(0, np.float32)
@@ -71,12 +74,13 @@ class Worker:
         self._weights = settings.weights
         self._jobs = jobs
         self._slots = threading.Semaphore(jobs)
+        self._callers: set[int] = set()
 
-    def embed_samples(self, clips: Sequence[Floats], crop_count: int = 1) -> Floats:
+    def embed_samples(self, clips: Sequence[Floats], crop_count: int = 1, is_lone: bool = False) -> Floats:
         """A unit vector for each clip, taken whole."""
         pieces = [crops(clip, crop_count) for clip in clips]
         starts = np.cumsum([0, *map(len, pieces)])[:-1]
-        with self._slots:
+        with self._slot(is_lone):
             members = [unit(engine(list(chain.from_iterable(pieces)))) for engine in self.engines]
         return join([np.add.reduceat(vectors, starts) for vectors in members], self._weights)
 
@@ -97,10 +101,21 @@ class Worker:
                     short[index] = first
             except AudioError as error:
                 outcomes[index] = str(error)
-        vectors = self.embed_samples(list(short.values()), request.crops) if short else ()
+        vectors = self.embed_samples(list(short.values()), request.crops, request.is_lone) if short else ()
         for (index, samples), vector in zip(short.items(), vectors, strict=True):
             outcomes[index] = Clip(vector, len(samples) / SAMPLE_RATE, False, request.measure(samples))
         return [_checked(outcomes[index]) for index in range(len(recordings))]
+
+    @contextmanager
+    def _slot(self, is_lone: bool) -> Iterator[None]:
+        self._callers.add(threading.get_ident())
+        spare = SPARE_CORES.set(self._jobs - 1 if is_lone and len(self._callers) == 1 else 0)
+        try:
+            with self._slots:
+                yield
+        finally:
+            SPARE_CORES.reset(spare)
+            self._callers.discard(threading.get_ident())
 
     def _embed_long(self, pieces: Iterator[Floats], request: Request, on_window: Callable[[], None]) -> Clip:
         seconds = 0.0

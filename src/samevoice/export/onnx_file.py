@@ -10,6 +10,7 @@ from samevoice.export.agreement import FLOAT_COSINE, INT8_COSINE, Agreement, Emb
 from samevoice.export.graph_edits import Additions
 from samevoice.features import FILTERBANKS, FRONT_ENDS
 from samevoice.models.model import Model
+from samevoice.runtime.cpu import bears_int8
 from samevoice.runtime.graph import bound_graph, folded_graph
 from samevoice.runtime.int8 import quantised_graph
 from samevoice.runtime.session import open_session
@@ -20,7 +21,6 @@ from samevoice.support.progress import log
 from samevoice.support.storage import replacing
 
 _MOST_BYTES = 2_000_000_000  # protobuf's limit, with room for the graph
-_INT8_FAMILIES = ("resnet", "eres2net", "wavlm")  # with trained weights, the others fail on some real clips
 _SHERPA_NORMALISES_SAMPLES = {"3d-speaker": "1", "wespeaker": "0"}
 
 
@@ -33,7 +33,7 @@ def export_onnx(model: Model, path: Path, agreement: Agreement, *, waveform: boo
     if sum(tensor.nbytes for tensor in model.tensors.values()) > _MOST_BYTES:
         raise ModelError(f"{model.source} has more than 2 GB of weights, the limit for one ONNX file.")
     waveform = waveform or model.front_end not in FILTERBANKS
-    if quantise and model.network.family in _INT8_FAMILIES and model.front_end != "log-mel":
+    if quantise and bears_int8(model):
         content = _finished(_int8_graph(model), model, waveform)
         if (cosine := agreement.cosine(_runner(content, model, waveform))) >= INT8_COSINE:
             _write(path, content)

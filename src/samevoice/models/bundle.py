@@ -19,19 +19,16 @@ from samevoice.features import FRONT_ENDS
 from samevoice.models.containers import read_tensors
 from samevoice.models.model import Model, Network, shipped_graph
 from samevoice.support.errors import ModelError, SameVoiceError, UsageError
+from samevoice.support.formats import read_json
 from samevoice.support.storage import replacing
-from samevoice.support.tables import read_text
 
 FORMAT_VERSION = 1
 MANIFEST = "samevoice.json"
 HUB_WEIGHTS = "model.safetensors"
 
 
-class _Versioned(msgspec.Struct):
+class _Manifest(msgspec.Struct):
     format_version: int
-
-
-class _Manifest(_Versioned):
     network: Network
     front_end: str
     weights: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.safetensors$")] = HUB_WEIGHTS
@@ -93,13 +90,7 @@ def save_safetensors(tensors: dict[str, NDArray[Any]], path: Path) -> None:
 
 
 def _read_manifest(folder: Path) -> _Manifest:
-    text = read_text(folder / MANIFEST)
-    try:
-        if (version := msgspec.json.decode(text, type=_Versioned).format_version) > FORMAT_VERSION:
-            raise ModelError(f"{folder} has bundle format {version}, from a newer samevoice: upgrade to open it.")
-        manifest = msgspec.json.decode(text, type=_Manifest)
-    except msgspec.DecodeError as error:
-        raise ModelError(f"{folder / MANIFEST} is damaged: {error}.") from error
+    manifest = read_json(folder / MANIFEST, _Manifest, FORMAT_VERSION, ModelError, "Export or train the model again.")
     if manifest.front_end not in FRONT_ENDS:
         raise ModelError(f"{folder / MANIFEST} names an unknown front end, {manifest.front_end}.")
     if not isinstance(manifest.network.sizes.get("dimensions"), int):

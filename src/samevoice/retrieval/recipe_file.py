@@ -7,6 +7,7 @@ import msgspec
 
 from samevoice.ranking import RECIPES, Recipe
 from samevoice.support.errors import InputError, UsageError
+from samevoice.support.formats import check_version
 from samevoice.support.storage import PathLike, replacing
 from samevoice.support.tables import read_text
 
@@ -24,8 +25,7 @@ def as_recipe(ranking: Ranking) -> Recipe:
         raise UsageError(f"There is no ranking '{ranking}': choose {', '.join(RECIPES)} or a TOML file.")
     try:
         fields = tomllib.loads(read_text(ranking))
-        if (version := msgspec.convert(fields.pop("format_version", FORMAT_VERSION), int)) > FORMAT_VERSION:
-            raise InputError(f"{ranking} has format {version}, from a newer samevoice: upgrade to use it.")
+        check_version(ranking, msgspec.convert(fields.pop("format_version", FORMAT_VERSION), int), FORMAT_VERSION)
         if "steps" not in fields:
             raise InputError(f"{ranking} has no [[steps]]. For plain cosine, write steps = [].")
         return msgspec.convert(fields, Recipe)

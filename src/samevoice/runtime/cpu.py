@@ -23,18 +23,18 @@ PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if pres
 
 def cpu_engine(model: Model, precision: Precision) -> Engine:
     candidates: dict[str, Callable[[], Engine]] = {}
-    # With real weights, some clips fall to a cosine of 0.98 in an int8 CAM++, and further in an int8 ECAPA.
-    if (
-        model.network.family in ("resnet", "eres2net")
-        and model.front_end != "log-mel"
-        and PROCESSOR & {"AVX2", "ASIMDDP"}
-    ):
+    if bears_int8(model) and PROCESSOR & {"AVX2", "ASIMDDP"}:
         candidates["int8"] = partial(int8_engine, model)
     if "AVX512BF16" in PROCESSOR and model.network in ARCHITECTURES.values() and find_spec("openvino"):
         candidates["bf16"] = partial(packed_engine, model)
     if precision == "exact" or not candidates:
         return float_engine(model)
     return CheckedEngine(list(candidates.values()), partial(float_engine, model), f"{cache_key(model)} {[*candidates]}")
+
+
+def bears_int8(model: Model) -> bool:
+    """With real weights, some clips fall to a cosine of 0.98 in an int8 CAM++, and further in an int8 ECAPA."""
+    return model.network.family in ("resnet", "eres2net", "wavlm") and model.front_end != "log-mel"
 
 
 def float_engine(model: Model) -> OnnxEngine:

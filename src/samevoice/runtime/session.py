@@ -6,13 +6,19 @@ import numpy as np
 import onnxruntime
 
 from samevoice.features import FRONT_ENDS
+from samevoice.runtime.engine import SPARE_CORES
 from samevoice.support.arrays import Floats
 
+_MOST_THREADS = 4
+_LONE_CALLS = 3  # before a second session is worth its loading
+_LARGEST_DOUBLED_BYTES = 100 << 20
 
-def open_session(graph: bytes, *, optimise: bool = True) -> onnxruntime.InferenceSession:
+
+def open_session(graph: bytes, *, optimise: bool = True, threads: int = 1) -> onnxruntime.InferenceSession:
     """Any number of threads may run the session at once; they share its weights."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # a plan is made for each new length, and lengths seldom repeat
     options.log_severity_level = 3
     if not optimise:
@@ -29,11 +35,24 @@ class OnnxEngine:
         self.recipe = recipe
         self.front_end = FRONT_ENDS[front_end]
         self._session = open_session(graph, optimise=False)
+        self._graph = graph if len(graph) <= _LARGEST_DOUBLED_BYTES else None
+        self._lone_calls = 0
+        self._threaded: onnxruntime.InferenceSession | None = None
 
     def __call__(self, clips: Sequence[Floats]) -> Floats:
         return np.stack([self.network(self.front_end(clip)) for clip in clips])
 
     def network(self, features: Floats) -> Floats:
         """The embedding of one clip's [frames, 80] features."""
-        embedding: Floats = self._session.run(None, {"features": features[None]})[0][0]
+        embedding: Floats = self._best_session().run(None, {"features": features[None]})[0][0]
         return embedding
+
+    def _best_session(self) -> onnxruntime.InferenceSession:
+        """Threads inside the network lose throughput, but answer a caller who sends one clip at a time sooner."""
+        if not (SPARE_CORES.get() and self._graph):
+            return self._session
+        self._lone_calls += 1
+        if self._lone_calls == _LONE_CALLS:
+            threads = min(1 + SPARE_CORES.get(), _MOST_THREADS)
+            self._threaded = open_session(self._graph, optimise=False, threads=threads)
+        return self._threaded or self._session

@@ -11,6 +11,7 @@ import numpy as np
 from samevoice.embedding import Embedder
 from samevoice.support.arrays import Floats, Ints, unit
 from samevoice.support.errors import ModelError
+from samevoice.support.formats import read_json
 from samevoice.support.storage import replacing
 from samevoice.voices.speech import clarity, speech_seconds
 
@@ -62,13 +63,10 @@ class Projection(msgspec.Struct, frozen=True, dict=True):
         return np.clip(clip_terms(vectors, measures) @ np.array(self.reliability, np.float32), *_RELIABILITY_RANGE)
 
 
-class _Versioned(msgspec.Struct, frozen=True):
-    format_version: int
-
-
-class Calibration(_Versioned, frozen=True):
+class Calibration(msgspec.Struct, frozen=True):
     """A similarity is the cosine of two directions. What it means depends on their qualities."""
 
+    format_version: int
     model_identity: str
     projection: Projection
     score_offset: Surface
@@ -151,10 +149,4 @@ def find_calibration(embedder: Embedder) -> Calibration | None:
 
 
 def _read(path: Path) -> Calibration:
-    text = path.read_bytes()
-    try:
-        if (version := msgspec.json.decode(text, type=_Versioned).format_version) > FORMAT_VERSION:
-            raise ModelError(f"{path} has format {version}, from a newer samevoice: upgrade to open it.")
-        return msgspec.json.decode(text, type=Calibration)
-    except msgspec.DecodeError as error:
-        raise ModelError(f"{path} is damaged ({error}): run `samevoice calibrate` again.") from error
+    return read_json(path, Calibration, FORMAT_VERSION, ModelError, "Run `samevoice calibrate` again.")

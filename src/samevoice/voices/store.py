@@ -14,6 +14,7 @@ import numpy as np
 
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError
+from samevoice.support.formats import has_schema, matrix_of_blobs
 from samevoice.support.storage import PathLike, check_output, replacing
 from samevoice.support.tables import encodable
 from samevoice.voices.model_record import ModelRecord
@@ -108,7 +109,7 @@ class Store:
             f"SELECT name, source, enrolled, vector, measures FROM clips {condition}", values
         ).fetchall()
         names, sources, times, vectors, measures = ([row[column] for row in rows] for column in range(5))
-        return Clips(names, sources, times, _matrix(vectors), _matrix(measures))
+        return Clips(names, sources, times, matrix_of_blobs(vectors), matrix_of_blobs(measures))
 
 
 def exists(path: Path) -> bool:
@@ -116,7 +117,7 @@ def exists(path: Path) -> bool:
     if not path.exists():
         return False
     with _connected(path) as database:
-        return _has_schema(database, path)
+        return has_schema(database, path, _APPLICATION_ID, SCHEMA_VERSION)
 
 
 def require(path: Path) -> None:
@@ -134,7 +135,7 @@ def transaction(path: Path, *, write: bool = False, create_for: ModelRecord | No
             path.touch(0o600, exist_ok=False)
     with _connected(path) as database:
         database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        if not _has_schema(database, path):
+        if not has_schema(database, path, _APPLICATION_ID, SCHEMA_VERSION):
             if not create_for:
                 raise _absent(path)
             path.chmod(0o600)  # the file may have been made empty by something else; the journal takes its rights
@@ -182,20 +183,5 @@ def _connected(path: Path) -> Iterator[sqlite3.Connection]:
         raise InputError(f"{path} cannot be used as a voice library: {error}.") from error
 
 
-def _has_schema(database: sqlite3.Connection, path: Path) -> bool:
-    tables, application, version = database.execute(
-        "SELECT (SELECT count(*) FROM sqlite_master), * FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if tables and application != _APPLICATION_ID:
-        raise InputError(f"{path} is another program's database, not a voice library.")
-    if version > SCHEMA_VERSION:
-        raise InputError(f"{path} has library format {version}, from a newer samevoice: upgrade to open it.")
-    return bool(tables)
-
-
 def _absent(path: Path) -> UnknownNameError:
     return UnknownNameError(f"There is no voice library at {path}: `samevoice enroll NAME AUDIO` starts one.")
-
-
-def _matrix(rows: list[bytes]) -> Floats:
-    return np.frombuffer(b"".join(rows), "<f4").reshape(len(rows), -1 if rows else 0)
