@@ -15,8 +15,8 @@ from samevoice.audio.inputs import expand
 from samevoice.augment import Corpus
 from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import ModelChoice
-from samevoice.ranking import cluster_vectors
 from samevoice.ranking.graph import group_sums
+from samevoice.ranking.recipes import ADAPTATION, AUTO, apply
 from samevoice.support.arrays import Floats, Ints, unit
 from samevoice.support.errors import InputError
 from samevoice.support.progress import log
@@ -82,7 +82,7 @@ def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget)
         return saved
     settings, options = job.recipe.adaptation, job.options
     heard = find_anchors(job.corpus, job.embedder(job.start), _EMBEDDING_SHARE * budget.seconds, options.seed)
-    clusters = cluster_vectors(heard.vectors, jobs=job.host.jobs)
+    clusters = _small_clusters(heard.vectors, job.host.jobs)
     share = np.linspace(*settings.sure_share, settings.rounds)[number]
     sure = surest(heard.vectors, clusters, share, settings.fewest_files)
     speakers = len(set(clusters[sure]))
@@ -96,6 +96,12 @@ def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget)
     guess = {"paths": paths, "labels": [str(cluster) for cluster in clusters[sure]], "skipped": heard.skipped}
     workspace.save("speakers", guess)
     return guess
+
+
+def _small_clusters(vectors: Floats, jobs: int) -> Ints:
+    """Files that every guess of the `auto` ranking puts together. Splitting a voice does little harm; merging does."""
+    voices = apply(ADAPTATION, AUTO.start(vectors, jobs)).voices if len(vectors) > 1 else None
+    return np.unique(voices.guesses, axis=0, return_inverse=True)[1] if voices else np.zeros(1, np.int64)
 
 
 def surest(vectors: Floats, clusters: Ints, share: float, fewest_files: int) -> Ints:

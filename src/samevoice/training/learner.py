@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from samevoice.augment import Corpus
-from samevoice.models.model import Model
-from samevoice.nets import build
+from samevoice.models.model import Model, Tensors
+from samevoice.nets import build, tensors_of
 from samevoice.nets.front_end import front_end
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError
@@ -20,6 +20,8 @@ from samevoice.training.losses import AamSoftmax
 from samevoice.training.recipe import Masks, Recipe, Stage
 from samevoice.training.teaching import Lesson, Teachers, outputs
 from samevoice.training.tuning import Forward, replayed, tune
+
+_FIRST_KERNEL = "input_tdnn.conv.weight"
 
 
 class Learner(nn.Module):
@@ -36,6 +38,7 @@ class Learner(nn.Module):
         self.recipe, self.host = recipe, host
         self.front_end = front_end(start.front_end)
         self.network = tune(build(start.network.family, start.network.sizes, start.tensors))
+        self._ignores_level = start.network.family == "ecapa" and (recipe.ignore_level or _is_deaf_to_level(start))
         self.anchor = None
         if recipe.anchoring and anchors is not None:
             self.anchor = Anchor(anchors, corpus.speakers, recipe.anchoring)
@@ -71,7 +74,7 @@ class Learner(nn.Module):
     def forward(self, batch: Batch, margin: float, progress: float) -> dict[str, Tensor]:
         """Each term of the loss, weighted."""
         with self.host.autocast():
-            embedding, *blocks = self._student(_hidden(self.front_end(batch.samples)[0], self.recipe.masks))
+            embedding, *blocks = self._student(_hidden(self._features(batch.samples), self.recipe.masks))
             if self.lesson:
                 taught, *taught_blocks = self._teachers(batch.samples)
                 block_error = self.lesson.block_error(blocks, taught_blocks) if self.lesson.to_blocks else None
@@ -94,12 +97,29 @@ class Learner(nn.Module):
         self.network.eval()
         with self.host.autocast():
             parts = [
-                self.network(self.front_end(part.to(self.host.device))[0])
+                self.network(self._features(part.to(self.host.device)))
                 for part in torch.split(clips, self.recipe.batch)
             ]
         for layer, training in modes.items():
             layer.training = training
         return normalize(torch.cat(parts).float()).cpu().numpy()
+
+    def tensors(self) -> Tensors:
+        """The weights as they are shipped: a first layer whose taps each add up to zero cannot hear the level."""
+        tensors = tensors_of(self.network)
+        if self._ignores_level:
+            tensors[_FIRST_KERNEL] -= tensors[_FIRST_KERNEL].mean(axis=1, keepdims=True)
+        return tensors
+
+    def _features(self, samples: Tensor) -> Tensor:
+        features: Tensor = self.front_end(samples)[0]
+        return features - features.mean(2, keepdim=True) if self._ignores_level else features
+
+
+def _is_deaf_to_level(model: Model) -> bool:
+    """Such a model stays so, whatever the recipe."""
+    kernel = model.tensors[_FIRST_KERNEL]
+    return bool(abs(kernel.mean(axis=1)).max() < 0.01 * kernel.std())
 
 
 def _named_parts(network: nn.Module, patterns: Sequence[str]) -> list[nn.Module]:

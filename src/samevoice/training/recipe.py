@@ -100,6 +100,8 @@ class Recipe(_Table, frozen=True):
     """0 draws every file equally often, and 1 every speaker."""
     held_out: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
     checks: Annotated[int, Meta(ge=1, le=1000)] = 4
+    ignore_level: bool = False
+    """Whether an ECAPA hears only the shape of each frame's spectrum. `log-mel` otherwise passes loudness on."""
     refit: bool = False
     """Whether an ECAPA's last layer is solved afresh at the end. The result is kept if it checks better."""
     speaker_loss: SpeakerLoss = SpeakerLoss()

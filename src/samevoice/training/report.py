@@ -63,7 +63,7 @@ class Report(msgspec.Struct, kw_only=True):
         else:
             lines.append("No labelled speakers were held out, so nothing shows whether the model got better.")
         if self.worse:
-            lines.append(f"The result is WORSE than the start: keep using {self.start}.")
+            lines.append(f"The result is WORSE than the start, {self.start}: do not use it in that one's place.")
         return "\n".join([*lines, f"The model is in {self.output}; pass that folder as --model."])
 
     def write(self, folder: Path) -> None:

@@ -25,7 +25,7 @@ def starting_model(model: ModelChoice, architecture: str | None, recipe: Recipe,
     if network and recipe.anchoring:
         raise UsageError("This recipe improves a trained model: give a --model, not an architecture.")
     if network:
-        return _untrained(network, options.front_end or recipe.front_end or "3d-speaker", options.seed)
+        return _untrained(network, options.front_end or recipe.front_end, options.seed)
     start, *others = resolve(model or recipe.model, options.front_end, fresh_head=True)
     if others:
         raise UsageError("An ensemble cannot be trained as one: train each member, or `samevoice distill` it.")
@@ -33,10 +33,11 @@ def starting_model(model: ModelChoice, architecture: str | None, recipe: Recipe,
     return start
 
 
-def _untrained(choice: str | Network, front_end: str, seed: int) -> Model:
+def _untrained(choice: str | Network, front_end: str | None, seed: int) -> Model:
     network = _ARCHITECTURES.get(choice) if isinstance(choice, str) else choice
     if network is None:
         raise UsageError(f"No architecture is called {choice}. Choose from: {', '.join(_ARCHITECTURES)}.")
+    front_end = front_end or ("log-mel" if network.family == "ecapa" else "3d-speaker")
     if front_end not in FILTERBANKS:
         raise UsageError(f"No front end is called {front_end}. Choose from: {', '.join(FILTERBANKS)}.")
     torch.manual_seed(seed)

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from samevoice.nets import tensors_of
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import ModelError
 from samevoice.support.progress import log, progress
@@ -21,6 +20,7 @@ from samevoice.training.learner import Learner
 from samevoice.training.refitting import can_refit, refit
 from samevoice.training.report import Point, Scores
 from samevoice.training.schedule import Pace, Setting, setting_at
+from samevoice.training.tuning import keep_freed_memory
 from samevoice.training.workspace import Workspace
 
 SAVE_SECONDS = 20.0
@@ -53,14 +53,11 @@ class Trainer:
         self.host, self.recipe = learner.host, learner.recipe
         self.standing = Standing()
         self.best_tensors: dict[str, Tensor] = {}
-        groups = [
-            {
-                "params": [weights for weights in learner.parameters() if (weights.ndim > 1) == decays],
-                "weight_decay": rate,
-            }
-            for decays, rate in ((True, self.recipe.weight_decay), (False, 0.0))
-        ]
-        self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        kernels = {"params": [weights for weights in learner.parameters() if weights.ndim > 1]}
+        others = {"params": [weights for weights in learner.parameters() if weights.ndim <= 1], "weight_decay": 0}
+        self.optimiser = torch.optim.AdamW(
+            [kernels, others], betas=(0.9, 0.99), weight_decay=self.recipe.weight_decay, fused=True
+        )
         self._losses: list[dict[str, Tensor]] = []
         self._next_save = 0.0
 
@@ -71,6 +68,7 @@ class Trainer:
         else:
             self.standing.before = self._sit()
             self._save_if_due()
+        keep_freed_memory()
         standing = self.standing
         if can_refit(self.learner):
             reserve_seconds += _REFITTING_BATCHES / 3 * self.pace.budget.seconds
@@ -98,14 +96,9 @@ class Trainer:
                 stage = setting.stage
                 self.learner.enter(stage)
                 batches = self.crops.batches(self.standing.step, self.recipe.stages[stage].chunk_seconds)
-                shared = self._shared()
+                shared = DistributedDataParallel(self.learner) if self.host.processes > 1 else self.learner
             self._step(shared, next(batches), setting, position)
             yield setting
-
-    def _shared(self) -> nn.Module:
-        if self.host.processes == 1:
-            return self.learner
-        return DistributedDataParallel(self.learner)
 
     def _step(self, learner: nn.Module, batch: Batch, setting: Setting, position: float) -> None:
         torch.manual_seed(hash((self.crops.seed, self.standing.step, self.host.rank)))
@@ -145,8 +138,7 @@ class Trainer:
             log.info("Step %d%s, on held-out speakers: %s", self.standing.step, remark, scores)
         if self.host.leads and not (scores and best and scores.errors > best.errors):
             self.standing.best = scores
-            tensors = tensors_of(self.learner.network)
-            self.best_tensors = {name: torch.from_numpy(tensor) for name, tensor in tensors.items()}
+            self.best_tensors = {name: torch.from_numpy(tensor) for name, tensor in self.learner.tensors().items()}
         return scores
 
     def _sit(self) -> Scores | None:
@@ -160,10 +152,13 @@ class Trainer:
         if not self.host.leads or ((started := time.monotonic()) < self._next_save and self.standing.progress < 1):
             return
         self.standing.seconds = self.pace.budget.spent
-        state = {"learner": self.learner.state_dict(), "optimiser": self.optimiser.state_dict()}
-        self.workspace.save(
-            "checkpoint", state | {"standing": msgspec.to_builtins(self.standing), "best": self.best_tensors}
-        )
+        state = {
+            "learner": self.learner.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+            "standing": msgspec.to_builtins(self.standing),
+            "best": self.best_tensors,
+        }
+        self.workspace.save("checkpoint", state)
         self._next_save = started + max(SAVE_SECONDS, (time.monotonic() - started) / _SAVING_SHARE)
 
     def _restore(self, saved: dict[str, Any]) -> None:

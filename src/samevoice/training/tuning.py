@@ -1,5 +1,7 @@
 """What makes a step quicker without changing what it computes."""
 
+import ctypes
+import platform
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -10,6 +12,17 @@ from samevoice.training.hardware import Hardware
 
 Forward = Callable[[Tensor], list[Tensor]]
 Network = TypeVar("Network", bound=nn.Module)
+
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and the next step then faults all its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def tune(network: Network) -> Network:

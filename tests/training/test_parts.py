@@ -1,0 +1,112 @@
+import math
+from itertools import islice
+
+import msgspec
+import numpy as np
+import pytest
+import torch
+
+from samevoice.augment import Corpus, read_corpus
+from samevoice.support.arrays import unit
+from samevoice.support.errors import InputError
+from samevoice.training import read_recipe
+from samevoice.training.adaptation import surest
+from samevoice.training.batches import Crops
+from samevoice.training.exam import hold_out, score
+from samevoice.training.hardware import Hardware
+from samevoice.training.losses import AamSoftmax
+from samevoice.training.recipe import SpeakerLoss, Teaching, recipe_names
+from samevoice.training.refitting import discriminant
+from samevoice.training.schedule import setting_at
+from samevoice.training.teaching import term_weights, trust
+
+
+def crops(corpus, recipe, rank=0, processes=1):
+    return Crops(corpus, recipe, [], 0, Hardware(torch.device("cpu"), False, 1, rank, processes))
+
+
+def test_the_named_recipes_load_and_tembr_is_as_published():
+    tembr = {name: read_recipe(name) for name in recipe_names()}["tembr"]
+    stages = [(s.epochs, s.learning_rate, s.frozen, s.margin, s.chunk_seconds) for s in tembr.stages]
+    assert stages == [(3, 1e-3, ("wavlm",), 0.2, 3), (5, 5e-5, (), 0.2, 3)]
+    assert (tembr.speaker_loss.scale, tembr.speaker_loss.sub_centres) == (30, 3)
+    chances = tembr.distortions
+    assert (chances.noise, chances.reverberation, tembr.speed.chance, chances.codec) == (0.6, 0.6, 0.5, 0.3)
+    assert [setting_at(progress, tembr.stages).stage for progress in (0, 0.37, 0.38, 1)] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("stages = [", "not a usable recipe"),
+        ('extends = "scratch"\nbatches = 8', "batches"),
+        ('extends = "scratch"\ndistortions.noise = 2', "distortions.noise"),
+        ('extends = "scratch"\nstages = [{ epochs = nan, learning_rate = 0.1 }]', "epochs"),
+        ('extends = "robust"\nspeed.chance = 0.5', "no anchor"),
+        ('extends = "other.toml"', "none of"),
+    ],
+)
+def test_a_faulty_recipe_names_its_fault(tmp_path, text, cause):
+    (tmp_path / "recipe.toml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_recipe(tmp_path / "recipe.toml")
+
+
+def test_the_margin_is_added_to_the_angle_of_the_nearest_sub_centre():
+    loss = AamSoftmax(2, 2, SpeakerLoss(scale=30, sub_centres=2))
+    angles = torch.tensor([[0.5, 0.9], [2.0, -0.6]])
+    loss.centres.data = 3 * torch.stack([angles.cos(), angles.sin()], 2)
+    cosines = loss.cosines(torch.tensor([[1.0, 0.0]] * 2))
+    expected = math.log1p(math.exp(30 * (math.cos(0.6) - math.cos(0.5 + 0.2))))
+    assert loss(cosines, torch.tensor([0, -1]), 0.2).tolist() == pytest.approx([expected, 0], abs=1e-4)
+
+
+def test_dynamic_weights_shift_outwards_and_average_to_the_fixed_ones():
+    first, last = (term_weights(Teaching(), progress) for progress in (0, 1))
+    assert (first["logits"], last["blocks"]) == (0, 0)
+    assert {name: (first[name] + last[name]) / 2 for name in first} == term_weights(Teaching(dynamic=False), 0.3)
+    right, wrong = trust(torch.tensor([[9.0, 0.0], [9.0, 0.0]]), torch.tensor([0, 1])).tolist()
+    assert (right / wrong, right + wrong) == pytest.approx((10, 2), rel=1e-3)
+
+
+def test_an_epoch_has_each_file_once_across_processes(tiny, voices):
+    corpus, recipe = read_corpus(voices / "labels.csv"), read_recipe(tiny)
+    batches = [batch for rank in (0, 1) for batch in islice(crops(corpus, recipe, rank, 2).batches(0, 0.25), 3)]
+    files, classes = (torch.cat(column).numpy() for column in list(zip(*batches, strict=True))[1:])
+    assert sorted(files) == list(range(48))
+    assert np.array_equal(classes % 4, corpus.speakers[files])
+    assert classes.max() >= 4  # other speeds are other speakers
+
+
+def test_the_loader_holds_a_corpus_of_the_contests_size(voices):
+    corpus = Corpus.of([str(voices / "voice-a-01.opus")] * 673_000, [str(row % 11_000) for row in range(673_000)])
+    kept, held_out = hold_out(corpus, 0.1)
+    assert (len(kept.names), len(held_out.names)) == (10_900, 100)
+    assert not set(kept.names) & set(held_out.names)
+    batch = next(crops(kept, msgspec.structs.replace(read_recipe("tembr"), batch=4)).batches(10**6, 3))
+    assert batch.samples.shape == (4, 48_000)
+
+
+def test_held_out_scores_on_a_case_worked_by_hand():
+    angles = np.array([0, 0.1, 1.0, 1.1, 0.25])
+    scores = score(np.stack([np.cos(angles), np.sin(angles)], axis=1), np.array([0, 0, 1, 1, 1]))
+    assert scores.precision_at_10 == pytest.approx(4 / 5)
+    assert scores.eer == pytest.approx(1 / 3)
+
+
+def test_the_surest_files_leave_out_strays_and_tiny_clusters():
+    truth = np.repeat([0, 1, 2], [10, 10, 2])
+    vectors = unit(np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.1, (22, 8)))
+    guess = truth.copy()
+    guess[[0, 10]] = 1, 0
+    assert surest(vectors, guess, 0.9, 3).tolist() == [*range(1, 10), *range(11, 20)]
+
+
+def test_the_discriminant_prefers_a_quiet_telling_direction_to_a_loud_idle_one():
+    classes = torch.arange(400) % 2
+    points = torch.from_numpy(np.random.default_rng(0).normal(7, [3, 0.05, 0.05], (400, 3)))
+    points[:, 2] += classes
+    sums = torch.stack([points[classes == each].sum(0) for each in (0, 1)])
+    mean, directions = discriminant(sums, torch.tensor([200.0, 200.0]), points.T @ points, 1)
+    sides = ((points - mean) @ directions[0] > 0).long()
+    assert (sides == classes).all() or (sides != classes).all()

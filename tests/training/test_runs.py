@@ -1,0 +1,160 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+
+import samevoice
+from samevoice.audio.samples import read_audio
+from samevoice.augment import Augmenter, Distortions
+from samevoice.models.resolve import resolve
+from samevoice.models.wavlm import Backbone, wavlm_network
+from samevoice.training import adapt, distill, read_recipe, train
+
+
+def changed(name, stage=None, **fields):
+    recipe = read_recipe(name)
+    stages = tuple(msgspec.structs.replace(each, **stage or {}) for each in recipe.stages)
+    return msgspec.structs.replace(recipe, stages=stages, **fields)
+
+
+def tensors(folder):
+    return resolve(folder)[0].tensors
+
+
+def fell(report, term):
+    losses = [point.losses[term] for point in report.history]
+    return np.mean(losses[-len(losses) // 4 :]) < 0.8 * np.mean(losses[: len(losses) // 4])
+
+
+def test_training_learns_and_keeps_its_best_model(trained):
+    assert fell(trained, "speaker")
+    assert (trained.speakers, len(trained.held_out)) == (2, 2)
+    assert trained.after.errors == min(point.scores.errors for point in trained.history if point.scores)
+    folder = Path(trained.output)
+    assert json.loads((folder / "training.json").read_text())["steps"] == 100
+    assert (folder / "training.png").read_bytes().startswith(b"\x89PNG")
+    assert not (folder / ".unfinished").exists()
+
+
+def test_the_bundle_runs_without_torch(trained, voices):
+    script = (
+        "import sys; sys.modules['torch'] = None; import samevoice; "
+        "print(samevoice.embed(sys.argv[1], sys.argv[2]).usable.all())"
+    )
+    command = [sys.executable, "-c", script, voices / "voice-a-01.opus", trained.output]
+    assert subprocess.check_output(command, text=True).strip() == "True"
+
+
+def test_a_worse_result_is_called_worse(voices, tmp_path):
+    ruinous = changed(
+        "finetune", {"learning_rate": 0.5, "chunk_seconds": 0.5, "frozen_statistics": False}, batch=4, checks=1
+    )
+    report = train(voices / "labels.csv", tmp_path, model="builtin", recipe=ruinous, steps=3, jobs=1)
+    assert report.worse
+    assert "WORSE than the start" in str(report)
+
+
+def test_bad_files_are_skipped_and_named(cli, tiny, voices, tmp_path):
+    (tmp_path / "broken.wav").write_bytes(b"RIFF")
+    rows = [f"{path.name[:7]},{path}" for path in sorted(voices.glob("*[123].opus"))]
+    bad = [
+        f"voice-{speaker},{name}"
+        for speaker, name in zip("abcd", ["broken.wav", "1.wav", "2.wav", "3.wav"], strict=True)
+    ]
+    (tmp_path / "list.csv").write_text("\n".join(["speaker_id,filepath", *rows, *bad]))
+    outcome = cli("train", tmp_path / "list.csv", "-o", tmp_path / "model", "--recipe", tiny, "--steps", 2, "--json")
+    assert outcome.status == 3
+    assert sorted(Path(path).name for path in outcome.json["skipped"]) == ["1.wav", "2.wav", "3.wav", "broken.wav"]
+    assert "broken.wav" in outcome.stderr
+
+
+def test_a_time_budget_runs_through_every_stage(tiny, voices, tmp_path, monkeypatch):
+    ticks = iter(range(10**6))
+    clock = type("Clock", (), {"monotonic": staticmethod(lambda: next(ticks) / 2)})
+    for module in ("schedule", "trainer"):
+        monkeypatch.setattr(f"samevoice.training.{module}.time", clock)
+    report = train(voices / "labels.csv", tmp_path, recipe=tiny, minutes=1, jobs=1)
+    assert 0.85 < report.minutes <= 1
+    assert report.history[-1].learning_rate < 1e-4 < max(point.learning_rate for point in report.history)
+
+
+def test_a_student_learns_every_term_from_an_ensemble(trained, tiny, voices, tmp_path):
+    recipe = changed(tiny, {"frozen": ()}, front_end="wespeaker")
+    report = distill(voices / "labels.csv", tmp_path, teacher=[trained.output] * 2, recipe=recipe, steps=60, jobs=1)
+    assert set(report.history[0].losses) == {"speaker", "embedding", "similarities", "logits", "blocks"}
+    assert fell(report, "embedding")
+
+
+def test_robust_needs_no_labels_and_brings_distorted_clips_nearer(trained, voices, tmp_path):
+    recipe = changed("robust", {"learning_rate": 2e-3, "chunk_seconds": 1}, batch=8, distortions=Distortions(codec=0))
+    report = train(voices, tmp_path, model=trained.output, recipe=recipe, steps=60, jobs=1)
+    assert report.after is None
+    clips = [read_audio(path) for path in sorted(voices.glob("*.opus"))]
+    distort, rng = Augmenter(Distortions(noise=1, codec=0)), np.random.default_rng(5)
+    distorted = [distort(clip, rng) for clip in clips]
+
+    def agreement(folder):
+        embedder = samevoice.load(folder, precision="exact")
+        return (embedder.embed_samples(clips) * embedder.embed_samples(distorted)).sum(axis=1).mean()
+
+    assert agreement(tmp_path) > agreement(trained.output)
+
+
+def test_adapt_trains_on_the_speakers_that_it_finds(voices, tmp_path):
+    report = adapt(voices, tmp_path, model="builtin", recipe=changed("adapt", {"chunk_seconds": 0.5}, batch=4), steps=3)
+    assert (report.speakers, report.steps) == (4, 3)
+    assert resolve(tmp_path)[0].identity != resolve("builtin")[0].identity
+
+
+@pytest.mark.parametrize("stages", [1, 2])
+def test_tembr_frees_the_backbone_only_in_its_second_stage(voices, tmp_path, stages):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 4, "intermediate_size": 32}
+    backbone = Backbone(**sizes, conv_dim=[8] * 7, num_conv_pos_embeddings=16, num_conv_pos_embedding_groups=4)
+    recipe = changed(
+        "tembr", {"chunk_seconds": 0.3}, model=None, architecture=wavlm_network(backbone, 24, 12), batch=4, held_out=0
+    )
+    recipe = msgspec.structs.replace(recipe, stages=recipe.stages[:stages])
+    for steps in (2, 3):
+        train(voices / "labels.csv", tmp_path / str(steps), recipe=recipe, steps=steps, jobs=1)
+    first, second = tensors(tmp_path / "2"), tensors(tmp_path / "3")
+    moved = {name.split(".")[0] for name in first if not np.array_equal(first[name], second[name])}
+    assert moved == [{"top_layers"}, {"top_layers", "wavlm"}][stages - 1]
+
+
+@pytest.mark.parametrize("architecture", ["campplus", "resnet34", "eres2netv2"])
+def test_every_architecture_trains_from_scratch(architecture, voices, tmp_path):
+    recipe = changed("scratch", {"chunk_seconds": 0.25}, batch=2, held_out=0)
+    report = train(voices / "labels.csv", tmp_path, architecture=architecture, recipe=recipe, steps=1, jobs=1)
+    assert np.isfinite(report.history[0].losses["speaker"])
+    resolve(tmp_path)[0].check_against_torch()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["--recipe", "nothing"], 2, "robust"),
+        (["--architecture", "nothing"], 2, "ecapa-student"),
+        (["--model", "builtin", "--architecture", "campplus"], 2, "not both"),
+        (["--recipe", "robust", "--architecture", "campplus"], 2, "improves a trained model"),
+        (["--minutes", "1", "--steps", "1"], 2, "not both"),
+        (["--minutes", "nan"], 2, "more than 0"),
+        (["--device", "mlx"], 2, "cpu, cuda"),
+        (["--architecture", "ecapa-student", "--augment", "nowhere"], 1, "nowhere"),
+        (["--architecture", "ecapa-student"], 1, "fewer than two speakers"),
+    ],
+)
+def test_a_wrong_request_gets_one_message_and_leaves_nothing(cli, voices, tmp_path, arguments, status, cause):
+    outcome = cli("train", voices, "-o", tmp_path / "model", *arguments)
+    assert (outcome.status, outcome.stderr.count("\n")) == (status, 1)
+    assert cause in outcome.stderr
+    assert not (tmp_path / "model" / "samevoice.json").exists()
+
+
+def test_the_starting_model_is_never_overwritten(cli, trained, voices):
+    outcome = cli("train", voices / "labels.csv", "-o", trained.output, "--model", trained.output)
+    assert outcome.status == 2
+    assert "that this run reads" in outcome.stderr
