@@ -32,7 +32,7 @@ def is_real(x: Tensor, layout: Tensor | Packing) -> Tensor:
 def masked(x: Tensor, layout: Layout) -> Tensor:
     """Zeros in the padding, which is what a convolution sees beyond the end of a lone clip."""
     if isinstance(layout, Packing):
-        return x * layout.real
+        return x * layout.real.view(*[1] * (x.dim() - 1), -1)
     return x if layout is None else torch.where(is_real(x, layout), x, 0)
 
 

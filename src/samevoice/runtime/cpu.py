@@ -15,7 +15,7 @@ from samevoice.runtime.session import OnnxEngine
 from samevoice.support.arrays import Floats
 from samevoice.support.derived import derived
 
-PREPARATION_VERSION = 3
+PREPARATION_VERSION = 4
 """Raise it with any change to how graphs are quantised or optimised."""
 
 PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if present)
@@ -68,7 +68,7 @@ class _Int8Engine(OnnxEngine):
         self._exact = cache(partial(float_engine, model))
 
     def network(self, features: Floats) -> Floats:
-        is_like_the_probe = features.min() > -18 and features.max() < 14 and features.std() < 5.5
+        is_like_the_probe = features.min() > -17 and features.max() < 14 and features.std() < 5
         return super().network(features) if is_like_the_probe else self._exact().network(features)
 
 

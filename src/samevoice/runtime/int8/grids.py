@@ -11,7 +11,7 @@ from samevoice.support.arrays import Floats
 
 # By a tensor's rank: room beyond the probe's extremes, and deviations for a channel that the probe hardly woke.
 # The channels of 1-D layers answer to rarer events, which a short probe does not hold.
-_MARGINS = {3: (2.5, 10.0), 4: (1.15, 4.0)}
+_MARGINS = {3: (2.5, 10.0), 4: (1.6, 4.0)}
 _LEAST_SHARE = 0.2  # of the median channel's range
 
 
