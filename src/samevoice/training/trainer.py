@@ -53,7 +53,7 @@ class Trainer:
         self.host, self.recipe = learner.host, learner.recipe
         self.standing = Standing()
         self.best_tensors: dict[str, Tensor] = {}
-        kernels = {"params": [weights for weights in learner.parameters() if weights.ndim > 1]}
+        kernels: dict[str, Any] = {"params": [weights for weights in learner.parameters() if weights.ndim > 1]}
         others = {"params": [weights for weights in learner.parameters() if weights.ndim <= 1], "weight_decay": 0}
         self.optimiser = torch.optim.AdamW(
             [kernels, others], betas=(0.9, 0.99), weight_decay=self.recipe.weight_decay, fused=True

@@ -21,9 +21,7 @@ Architecture = Annotated[
 ]
 FrontEnd = Annotated[
     str | None,
-    Option(
-        metavar="NAME", help="3d-speaker, wespeaker or log-mel, for a new network or an unknown checkpoint."
-    ),
+    Option(metavar="NAME", help="3d-speaker, wespeaker or log-mel, for a new network or an unknown checkpoint."),
 ]
 Augment = Annotated[
     list[Path] | None,
@@ -43,9 +41,7 @@ def train(
     architecture: Architecture = None,
     recipe: Annotated[
         str | None,
-        Option(
-            metavar="NAME|FILE", help="scratch (the default), finetune (with --model), robust or tembr."
-        ),
+        Option(metavar="NAME|FILE", help="scratch (the default), finetune (with --model), robust or tembr."),
     ] = None,
     augment: Augment = None,
     minutes: Minutes = None,
@@ -74,9 +70,7 @@ def distill(
     output: Folder,
     teacher: Annotated[
         list[str] | None,
-        Option(
-            "--teacher", "--model", metavar="NAME|FILE|FOLDER", help="Repeatable. [default: campplus]"
-        ),
+        Option("--teacher", "--model", metavar="NAME|FILE|FOLDER", help="Repeatable. [default: campplus]"),
     ] = None,
     student: Annotated[str | None, Option(metavar="NAME|FILE|FOLDER", help="A trained student to start from.")] = None,
     architecture: Architecture = None,
