@@ -58,10 +58,11 @@ def test_cache_goes_by_content(model, clips, computed, tmp_path):
     assert len(computed) == 2
 
 
-def test_other_settings_are_not_served_from_the_cache(model, clips, computed):
+def test_other_settings_are_not_served_from_the_cache(model, clips, computed, monkeypatch):
     model.embed(clips[0])
     model.embed(clips[0], crops=2)
-    samevoice.load("builtin").embed(clips[0])
+    monkeypatch.setattr(model._worker.engines[0], "recipe", "another precision")
+    model.embed(clips[0])
     samevoice.load(["builtin", "builtin"], precision="exact").embed(clips[0])
     assert len(computed) == 4
 

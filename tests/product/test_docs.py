@@ -34,6 +34,7 @@ def ran(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs")
     shutil.copytree(ROOT / "examples", folder / "examples")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment |= dict.fromkeys(["HF_ENDPOINT", "MODELSCOPE_ENDPOINT"], "http://127.0.0.1:9")
     tracing = [STRACE, "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg", "-o", "calls"] if STRACE else []
     command = [*tracing, "bash", "-euc", as_script(request.param)]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True), folder / "calls"

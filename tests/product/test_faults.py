@@ -6,10 +6,14 @@ import sys
 
 import pytest
 
+import samevoice
 
-@pytest.mark.parametrize("command", ["embed", "retrieve", "cluster"])
-def test_full_disk_is_one_message_and_the_older_output_stays(command, voices, tmp_path, monkeypatch):
+
+@pytest.mark.parametrize(("command", "is_first_use"), [("embed", True), ("embed", False), ("retrieve", False)])
+def test_full_disk_is_one_message_and_the_older_output_stays(command, is_first_use, voices, tmp_path, monkeypatch):
     monkeypatch.setenv("SAMEVOICE_CACHE", str(tmp_path / "cache"))
+    if not is_first_use:
+        samevoice.embed(voices / "voice-a-01.opus", "builtin")
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "result").write_text("older")
     clips = sorted(voices.glob("*.opus"))[::4]

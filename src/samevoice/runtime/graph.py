@@ -7,8 +7,10 @@ from typing import Literal
 import onnx
 import onnxruntime
 from onnx import numpy_helper
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 
 from samevoice.models.model import Model
+from samevoice.support.errors import ModelError
 
 _CLIP_INPUTS = ("features", "starts", "lengths")
 
@@ -45,5 +47,8 @@ def optimised(graph: onnx.ModelProto, level: Literal["portable", "this processor
     options.log_severity_level = 3
     with tempfile.TemporaryDirectory() as scratch:
         options.optimized_model_filepath = str(Path(scratch, "optimised.onnx"))
-        onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+        try:
+            onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+        except InvalidProtobuf as error:  # how it reports a write that failed
+            raise ModelError(f"The model cannot be prepared: is {tempfile.gettempdir()} full?") from error
         return Path(options.optimized_model_filepath).read_bytes()

@@ -1,0 +1,30 @@
+"""Every table of the docs that a CPU can make, one benchmark after another. It takes a few hours on two cores.
+
+usage: python -m benchmarks [PYTHON], where PYTHON belongs to an environment with senko
+"""
+
+import subprocess
+import sys
+
+COMMANDS = [
+    "agreement",
+    "embedding",
+    "footprint",
+    "engines",
+    "ranking accuracy --cuts 3",
+    "ranking contest",
+    "ranking million",
+    "ranking recall",
+    "verification trials sounds naming speed --model campplus",
+    "verification trials --model builtin",
+    "diarization accuracy long pairs search",
+    "diarization accuracy --model builtin",
+    "server",
+    "training scores campplus builtin",
+    "training speed",
+]
+
+peers = [["diarization", "speed", "--every", "3", "--senko", python] for python in sys.argv[1:]]
+for module, *arguments in [*map(str.split, COMMANDS), *peers]:
+    print("\n##", module, *arguments, flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)
