@@ -13,6 +13,12 @@ distortions = { codec = 0.05 }
 """
 
 
+@pytest.fixture(autouse=True)
+def _no_curves(monkeypatch):
+    """Drawing takes longer than these runs do. The `trained` run is made first, and does draw."""
+    monkeypatch.setattr("samevoice.training.Report._draw", lambda report, path: path.touch())
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """A recipe of two stages for a network that takes a step in a few milliseconds."""

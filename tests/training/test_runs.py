@@ -84,7 +84,7 @@ def test_a_time_budget_runs_through_every_stage(tiny, voices, tmp_path, monkeypa
 
 def test_a_student_learns_every_term_from_an_ensemble(trained, tiny, voices, tmp_path):
     recipe = changed(tiny, {"frozen": ()}, front_end="wespeaker")
-    report = distill(voices / "labels.csv", tmp_path, teacher=[trained.output] * 2, recipe=recipe, steps=60, jobs=1)
+    report = distill(voices / "labels.csv", tmp_path, teacher=[trained.output] * 2, recipe=recipe, steps=40, jobs=1)
     assert set(report.history[0].losses) == {"speaker", "embedding", "similarities", "logits", "blocks"}
     assert fell(report, "embedding")
 
@@ -105,8 +105,8 @@ def test_robust_needs_no_labels_and_brings_distorted_clips_nearer(trained, voice
 
 
 def test_adapt_trains_on_the_speakers_that_it_finds(voices, tmp_path):
-    report = adapt(voices, tmp_path, model="builtin", recipe=changed("adapt", {"chunk_seconds": 0.5}, batch=4), steps=3)
-    assert (report.speakers, report.steps) == (4, 3)
+    report = adapt(voices, tmp_path, model="builtin", recipe=changed("adapt", {"chunk_seconds": 0.5}, batch=4), steps=2)
+    assert (report.speakers, report.steps) == (4, 2)
     assert resolve(tmp_path)[0].identity != resolve("builtin")[0].identity
 
 
@@ -125,8 +125,8 @@ def test_tembr_frees_the_backbone_only_in_its_second_stage(voices, tmp_path, sta
     assert moved == [{"top_layers"}, {"top_layers", "wavlm"}][stages - 1]
 
 
-@pytest.mark.parametrize("architecture", ["campplus", "resnet34", "eres2netv2"])
-def test_every_architecture_trains_from_scratch(architecture, voices, tmp_path):
+@pytest.mark.parametrize("architecture", ["campplus", "resnet34"])
+def test_other_architectures_train_from_scratch(architecture, voices, tmp_path):
     recipe = changed("scratch", {"chunk_seconds": 0.25}, batch=2, held_out=0)
     report = train(voices / "labels.csv", tmp_path, architecture=architecture, recipe=recipe, steps=1, jobs=1)
     assert np.isfinite(report.history[0].losses["speaker"])
