@@ -80,3 +80,11 @@ def test_real_clean_speech(shared):
 def test_auto_beats_cosine_on_thin_cuts_of_real_speech(shared, sizes, k):
     vectors, who = cut(*reference("wild", shared), sizes, seed=1)
     assert precision(vectors, who, k) > precision(vectors, who, k, COSINE)
+
+
+def test_a_few_noisy_voices_with_a_shared_offset_stay_apart(shared):
+    vectors, who = reference("wild", shared)
+    chosen = (who >= 10) & (who < 15)
+    offset = unit(np.random.default_rng(0).standard_normal(192))
+    vectors = unit(vectors[chosen] + offset)
+    assert cluster_scores(cluster_vectors(vectors), who[chosen] - 10).f > 0.7

@@ -19,6 +19,7 @@ _STRAY_SHARE = 0.5
 _SESSION_SCALE = 0.7  # of the squared cohesion: the more uniform clusters are, the closer two must be to merge
 _LEAST_SESSION_COSINE = 0.24
 _SAME_VOICE_COSINE = 0.75
+_SAME_VOICE_SPREAD = 0.5  # of that within clusters; unlike a cosine, this is not raised by an offset that all share
 _FEW_CLUSTERS = 30
 
 
@@ -50,7 +51,7 @@ def _cluster(vectors: Floats, jobs: int | None) -> Ints:
     # Where many clusters all look alike, the vectors share an offset and their cosines say nothing.
     centres = unit(group_sums(vectors, groups))
     if len(centres) <= _FEW_CLUSTERS or np.square(centres.mean(axis=0)).sum() < _SAME_VOICE_COSINE / 2:
-        threshold = max(_SAME_VOICE_COSINE, _cohesion(vectors, groups))
+        threshold = max(_SAME_VOICE_COSINE, 1 - _SAME_VOICE_SPREAD * (1 - _cohesion(vectors, groups)))
         groups = _merged(groups, vectors, lambda means: _nearest(unit(means), searcher), threshold)
     return groups
 
