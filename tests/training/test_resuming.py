@@ -74,7 +74,14 @@ def test_distilling_and_adapting_resume_to_the_same_weights(kind, trained, tiny,
         if kind == "distill":
             distill(voices / "labels.csv", tmp_path / name, teacher=trained.output, recipe=recipe, steps=6, jobs=1)
         else:
-            adapt(sorted(voices.glob("*-0[1-6].opus")), tmp_path / name, model="builtin", recipe=read_recipe(recipe), steps=6, jobs=1)
+            adapt(
+                sorted(voices.glob("*-0[1-6].opus")),
+                tmp_path / name,
+                model="builtin",
+                recipe=read_recipe(recipe),
+                steps=6,
+                jobs=1,
+            )
         return identity(tmp_path / name)
 
     with interrupted(monkeypatch, after_steps=4):
