@@ -101,7 +101,7 @@ class Model:
             )
 
 
-def shipped_graph(network: Network) -> bytes | None:
-    """The package's graph for this network, if it has one."""
+def shipped_graph(network: Network, *, packed: bool = False) -> bytes | None:
+    """The package's graph for this network, if it has one. The packed one takes several clips in a row."""
     name = next((name for name, shipped in ARCHITECTURES.items() if shipped == network), None)
-    return (GRAPHS / f"{name}.onnx").read_bytes() if name else None
+    return (GRAPHS / f"{name}{'-packed' if packed else ''}.onnx").read_bytes() if name else None

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import onnxruntime
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
-from samevoice.models.model import ARCHITECTURES, GRAPHS, Model
+from samevoice.models.model import ARCHITECTURES, Model, shipped_graph
 from samevoice.runtime.checked import CheckedEngine
 from samevoice.runtime.engine import Engine, Precision
 from samevoice.runtime.session import OnnxEngine
@@ -75,8 +75,8 @@ class _Int8Engine(OnnxEngine):
 def packed_engine(model: Model, precision: str = "bf16") -> Engine:
     from samevoice.runtime.packed import PackedEngine
 
-    name = next(name for name, network in ARCHITECTURES.items() if network == model.network)
-    graph = (GRAPHS / f"{name}-packed.onnx").read_bytes()
+    graph = shipped_graph(model.network, packed=True)
+    assert graph, "only the shipped architectures are packed"
     return PackedEngine(model, graph, f"{cache_key(model)} {zlib.crc32(graph)}", precision=precision)
 
 

@@ -27,6 +27,7 @@ class Rewriter(Editor):
         super().__init__(model)
         self._spreads, self._patches = spreads, patches
         self._grids = Grids(model.graph, spreads)
+        self._features = _feature_names(model.graph)
         self._codes: dict[str, Codes] = {}
         self._floats: set[str] = set()
         self._one = self.constant(1.0)
@@ -46,7 +47,7 @@ class Rewriter(Editor):
 
     def _conv(self, node: onnx.NodeProto) -> bool:
         kernel = self.constants[node.input[1]]
-        if node.input[0] in self._features():
+        if node.input[0] in self._features:
             return False  # the first layer is cheap, and its input deserves every bit
         bias = self.constants[node.input[2]] if len(node.input) > 2 else np.zeros(len(kernel), np.float32)
         source = self._encode(node.input[0])
@@ -103,14 +104,6 @@ class Rewriter(Editor):
             self._codes[output] = Codes(part, Grid(part_steps, whole.grid.zero))
         return True
 
-    def _features(self) -> set[str]:
-        """The graph's input under each name that it has before any arithmetic."""
-        names = {self.model.graph.input[0].name}
-        for node in self.model.graph.node:
-            if node.op_type in ("Transpose", "Unsqueeze") and node.input[0] in names:
-                names.add(node.output[0])
-        return names
-
     def _encode(self, name: str) -> Codes:
         if name not in self._codes:
             grid = self._grids[name]
@@ -127,3 +120,12 @@ class Rewriter(Editor):
 
     def _by_channel(self, values: ArrayLike, tensor: str) -> str:
         return self.constant(np.reshape(values, (-1, *[1] * (self._spreads[tensor].rank - 2))))
+
+
+def _feature_names(graph: onnx.GraphProto) -> set[str]:
+    """The graph's input under each name that it has before any arithmetic."""
+    names = {graph.input[0].name}
+    for node in graph.node:
+        if node.op_type in ("Transpose", "Unsqueeze") and node.input[0] in names:
+            names.add(node.output[0])
+    return names
