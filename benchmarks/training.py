@@ -27,6 +27,7 @@ from samevoice.training.batches import Crops
 from samevoice.training.hardware import Hardware
 from samevoice.training.job import Options
 from samevoice.training.start import starting_model
+from samevoice.training.takes import Takes
 
 DATA = SHARED / "data"
 PACKET_SAMPLES = 320
@@ -88,7 +89,9 @@ def plain_loop(model, architecture, recipe, steps):
     network = build(start.network.family, start.network.sizes, start.tensors).train(not stage.frozen_statistics)
     features, classifier = front_end(start.front_end), torch.nn.Linear(start.dimensions, len(corpus.names))
     optimiser = torch.optim.AdamW([*network.parameters(), *classifier.parameters()], 1e-4)
-    crops = Crops(corpus, recipe, [DATA / "augment"], 0, Hardware(torch.device("cpu"), False, jobs=1))
+    crops = Crops(
+        corpus, Takes.of(corpus, recipe), recipe, [DATA / "augment"], 0, Hardware(torch.device("cpu"), False, jobs=1)
+    )
     crops.read_ahead(60)
     for batch in islice(crops.batches(0, stage.chunk_seconds), steps):
         logits = classifier(network(features(batch.samples)[0]))
@@ -137,6 +140,7 @@ def main():
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--steps", type=int)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--jobs", type=int)
     parser.add_argument("--folder", type=Path, default=Path("build/training"))
     asked = parser.parse_args()
     print(machine())
@@ -146,7 +150,8 @@ def main():
         rows = ([name, *scores(campplus() if name == "campplus" else name, asked.device)] for name in asked.names)
         print_table(["Model", *SCORE_COLUMNS], rows)
     else:
-        rows = runs(asked.names, asked.folder, minutes=asked.minutes, steps=asked.steps, device=asked.device)
+        options = {name: getattr(asked, name) for name in ("minutes", "steps", "device", "jobs")}
+        rows = runs(asked.names, asked.folder, **options)
         print_table(["Run", "Crops", "Minutes", *SCORE_COLUMNS], rows)
 
 

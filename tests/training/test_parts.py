@@ -6,23 +6,33 @@ import numpy as np
 import pytest
 import torch
 
+import samevoice
+from samevoice.audio.samples import read_audio
 from samevoice.augment import Corpus, read_corpus
+from samevoice.augment.effects import change_speed
+from samevoice.models.model import ARCHITECTURES, Model
+from samevoice.nets import build, tensors_of
 from samevoice.support.arrays import unit
 from samevoice.support.errors import InputError
 from samevoice.training import read_recipe
 from samevoice.training.adaptation import surest
+from samevoice.training.anchoring import find_anchors
 from samevoice.training.batches import Crops
 from samevoice.training.exam import hold_out, score
 from samevoice.training.hardware import Hardware
 from samevoice.training.losses import AamSoftmax
-from samevoice.training.recipe import SpeakerLoss, Teaching, recipe_names
+from samevoice.training.recipe import Refit, SpeakerLoss, Teaching, recipe_names
 from samevoice.training.refitting import discriminant
+from samevoice.training.restoring import followed_by, restoring_map
 from samevoice.training.schedule import setting_at
+from samevoice.training.takes import Takes
 from samevoice.training.teaching import term_weights, trust
 
 
 def crops(corpus, recipe, rank=0, processes=1):
-    return Crops(corpus, recipe, [], 0, Hardware(torch.device("cpu"), False, 1, rank, processes))
+    return Crops(
+        corpus, Takes.of(corpus, recipe), recipe, [], 0, Hardware(torch.device("cpu"), False, 1, rank, processes)
+    )
 
 
 def test_the_named_recipes_load_and_tembr_is_as_published():
@@ -42,7 +52,6 @@ def test_the_named_recipes_load_and_tembr_is_as_published():
         ('extends = "scratch"\nbatches = 8', "batches"),
         ('extends = "scratch"\ndistortions.noise = 2', "distortions.noise"),
         ('extends = "scratch"\nstages = [{ epochs = nan, learning_rate = 0.1 }]', "epochs"),
-        ('extends = "robust"\nspeed.chance = 0.5', "no anchor"),
         ('extends = "other.toml"', "none of"),
     ],
 )
@@ -72,10 +81,46 @@ def test_dynamic_weights_shift_outwards_and_average_to_the_fixed_ones():
 def test_an_epoch_has_each_file_once_across_processes(tiny, voices):
     corpus, recipe = read_corpus(voices / "labels.csv"), read_recipe(tiny)
     batches = [batch for rank in (0, 1) for batch in islice(crops(corpus, recipe, rank, 2).batches(0, 0.25), 3)]
-    files, classes = (torch.cat(column).numpy() for column in list(zip(*batches, strict=True))[1:])
+    takes, classes = (torch.cat(column).numpy() for column in list(zip(*batches, strict=True))[1:])
+    files = Takes.of(corpus, recipe).rows[takes]
     assert sorted(files) == list(range(48))
     assert np.array_equal(classes % 4, corpus.speakers[files])
-    assert classes.max() >= 4  # other speeds are other speakers
+    assert set(classes // 4) == set(range(len(recipe.speeds)))  # other speeds are other speakers
+
+
+def test_a_take_at_another_speed_is_anchored_at_that_speed(voices, tmp_path):
+    clip, embedder = voices / "voice-a-01.opus", samevoice.load("builtin")
+    corpus = Corpus.of([str(tmp_path / "absent.wav"), str(clip)], ["", ""])
+    anchors = find_anchors(corpus, Takes.of(corpus, read_recipe("robust")), embedder, math.inf, seed=0)
+    assert (anchors.takes.rows.tolist(), list(anchors.skipped)) == ([1, 1, 1], corpus.paths[:1])
+    expected = embedder.embed_samples([change_speed(read_audio(clip), speed) for speed in anchors.takes.speeds])
+    cosines = anchors.vectors @ expected.T
+    assert cosines.diagonal().min() > 0.99 > cosines[0, 1:].max()
+
+
+@pytest.mark.parametrize("name", ["campplus", "resnet34", "eres2netv2", "ecapa-quick"])
+def test_a_matrix_is_folded_into_the_last_layer(name):
+    network, rng = ARCHITECTURES[name], np.random.default_rng(0)
+    fresh = tensors_of(build(network.family, network.sizes))
+    tensors = {
+        key: each + np.float32(0.1) * rng.random(each.shape, np.float32) * (each.ndim == 1)
+        for key, each in fresh.items()
+    }
+    model = Model(name, network, "log-mel", tensors)
+    matrix, features = rng.standard_normal((model.dimensions,) * 2, np.float32), torch.randn(1, 30, 80)
+    with torch.no_grad():
+        before, after = (
+            build(network.family, network.sizes, each.tensors)(features)[0].numpy()
+            for each in (model, followed_by(model, matrix))
+        )
+    assert np.linalg.norm(after - matrix @ before) < 1e-4 * np.linalg.norm(after)
+
+
+def test_restoring_undoes_a_muted_direction_as_firmly_as_asked():
+    before = np.random.default_rng(0).normal(0, 0.5, (400, 4))
+    now = before * [1, 1, 1, 0.5]
+    assert restoring_map(now, before, 0) == pytest.approx(np.eye(4))
+    assert restoring_map(now, before, 1000) == pytest.approx(np.diag([1, 1, 1, 2]), abs=0.01)
 
 
 def test_the_loader_holds_a_corpus_of_the_contests_size(voices):
@@ -107,6 +152,6 @@ def test_the_discriminant_prefers_a_quiet_telling_direction_to_a_loud_idle_one()
     points = torch.from_numpy(np.random.default_rng(0).normal(7, [3, 0.05, 0.05], (400, 3)))
     points[:, 2] += classes
     sums = torch.stack([points[classes == each].sum(0) for each in (0, 1)])
-    mean, directions = discriminant(sums, torch.tensor([200.0, 200.0]), points.T @ points, 1)
+    mean, directions = discriminant(sums, torch.tensor([200.0, 200.0]), points.T @ points, 1, Refit().ridge)
     sides = ((points - mean) @ directions[0] > 0).long()
     assert (sides == classes).all() or (sides != classes).all()

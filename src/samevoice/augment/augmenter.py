@@ -25,6 +25,8 @@ _LONGEST_ROOM_SAMPLES = 2 * SAMPLE_RATE
 class Distortions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How often each distortion is applied."""
 
+    spared: Chance = 0.0
+    """The share of clips that get no distortion at all. The other chances apply to the rest."""
     reverberation: Chance = 0.5
     noise: Chance = 0.7
     music_share: Chance = 0.25
@@ -58,6 +60,8 @@ class Augmenter:
     def __call__(self, samples: Floats, rng: np.random.Generator) -> Floats:
         """The samples, distorted, at the same length."""
         chances = self.distortions
+        if chances.spared and rng.random() < chances.spared:
+            return samples
         if rng.random() < chances.reverberation:
             samples = effects.reverberate(samples, self._room(rng))
         if rng.random() < chances.noise:

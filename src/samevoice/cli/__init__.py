@@ -2,17 +2,16 @@
 
 import logging
 import os
-import pkgutil
 import sys
 from importlib import import_module
 
-from samevoice.cli import commands
 from samevoice.cli.app import app
 from samevoice.support.errors import SameVoiceError, UsageError
 from samevoice.support.progress import displayed, log, log_lines, terminal_bar
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    import_module(f"{commands.__name__}.{_module.name}")
+# In the order of the help, where the main job comes first.
+for _name in ("retrieval", "embed", "verify", "library", "diarize", "train", "export", "serve", "models"):
+    import_module(f"{__name__}.commands.{_name}")
 
 
 class _CurrentStderr(logging.Handler):

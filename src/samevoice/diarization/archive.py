@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +22,13 @@ from samevoice.diarization.people import People
 from samevoice.diarization.recording import analyse
 from samevoice.diarization.results import Diarization, default_label
 from samevoice.diarization.transcripts import Cue, read_transcript, transcript_format
-from samevoice.embedding import Embedder, EmbedderChoice, load
-from samevoice.support.errors import AudioError, InputError, ModelError, UsageError
+from samevoice.embedding import Embedder, EmbedderChoice
+from samevoice.support.errors import AudioError, InputError, UsageError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike, check_output
 from samevoice.voices import Enrolment, Library, store
-from samevoice.voices.model_record import ModelRecord
+from samevoice.voices.model_record import ModelRecord, embedder_for
 
 _FILES_AT_ONCE = 4
 _VOICES_ENROLLED = 20
@@ -60,15 +59,7 @@ class Archive:
     @property
     def embedder(self) -> Embedder:
         """Raises ModelError if the index comes from other weights."""
-        stored = self._stored_model()
-        if not isinstance(self._model, Embedder):
-            load_model = stored.load if stored and not self._model else partial(load, self._model)
-            self._model = load_model(**self._options)
-        if stored and stored.identity != self._model.identity:
-            raise ModelError(
-                f"The index in {self.folder} was made by {stored.name}, and {self._model.name} has other weights. "
-                "Use the model that made it, or another folder."
-            )
+        self._model = embedder_for(self.folder, self._stored_model(), self._model, **self._options)
         return self._model
 
     def add(

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from samevoice.diarization.formats import read_rttm, read_uem
 from samevoice.metrics.diarization import DiarizationErrors, diarization_errors
-from samevoice.support.errors import InputError, UsageError
+from samevoice.support.errors import InputError, UsageError, first_few
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 
@@ -44,9 +44,9 @@ def evaluate_diarization(
     if len(missing) == len(true) and any(found.values()):
         raise InputError(f"{result} has none of the recordings of {truth}: {next(iter(found))} is not {missing[0]}.")
     if missing:
-        log.warning("All speech counts as missed where there is no result: %s.", _some(missing))
+        log.warning("All speech counts as missed where there is no result: %s.", first_few(missing))
     if unscored := [name for name, turns in found.items() if turns and name not in true]:
-        log.warning("Not scored, for want of %s: %s.", "truth" if uem is None else "truth or UEM", _some(unscored))
+        log.warning("Not scored, for want of %s: %s.", "truth" if uem is None else "truth or UEM", first_few(unscored))
     return DiarizationScores(
         {
             name: diarization_errors(turns, found.get(name, []), collar, scored[name] if scored else None)
@@ -67,7 +67,3 @@ def _read_all(path: PathLike, suffix: str, read: Callable[[Path], dict[str, list
         for name, items in read(file).items():
             recordings.setdefault(unicodedata.normalize("NFC", name), []).extend(items)
     return recordings
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

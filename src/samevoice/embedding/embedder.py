@@ -16,7 +16,7 @@ from samevoice.embedding.worker import Clip, EmbedBatch, Meter, Request, Setting
 from samevoice.models.resolve import ModelChoice, resolve
 from samevoice.runtime import Precision
 from samevoice.support.arrays import Floats
-from samevoice.support.errors import AudioError, UsageError
+from samevoice.support.errors import AudioError, UsageError, first_few
 from samevoice.support.parallel import core_count, ordered_map, single_threaded_blas
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
@@ -198,9 +198,8 @@ def _table(rows: dict[int, Floats], count: int) -> Floats:
 
 def _warn_of_several_voices(paths: list[str]) -> None:
     if paths:
-        named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
         log.warning(
             "Taken as one voice, though it sounds like several: %s. "
             "`samevoice diarize` tells the voices apart, and `samevoice search` then finds one of them.",
-            named,
+            first_few(paths),
         )

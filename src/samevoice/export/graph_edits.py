@@ -9,14 +9,14 @@ from onnx import TensorProto, helper, numpy_helper
 from samevoice.features import FILTERBANKS
 from samevoice.features.basis import spectral_matrices
 from samevoice.features.filterbank import HOP_SAMPLES, Filterbank
-from samevoice.runtime.editing import Editor
+from samevoice.runtime.editing import Builder
 
 
-class Additions(Editor):
+class Additions(Builder):
     """Changes a model in place, since rebuilding it would copy every weight several times."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
-        super().__init__(onnx.ModelProto())
+        super().__init__()
         self._graph = model.graph
 
     def add_front_end(self, name: str) -> None:

@@ -14,7 +14,6 @@ from samevoice.runtime.cpu import bears_int8
 from samevoice.runtime.graph import bound_graph, folded_graph
 from samevoice.runtime.int8 import quantised_graph
 from samevoice.runtime.session import open_session
-from samevoice.runtime.transformer_graph import int8_transformer
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import ModelError
 from samevoice.support.progress import log
@@ -34,7 +33,7 @@ def export_onnx(model: Model, path: Path, agreement: Agreement, *, waveform: boo
         raise ModelError(f"{model.source} has more than 2 GB of weights, the limit for one ONNX file.")
     waveform = waveform or model.front_end not in FILTERBANKS
     if quantise and bears_int8(model):
-        content = _finished(_int8_graph(model), model, waveform)
+        content = _finished(quantised_graph(model), model, waveform)
         if (cosine := agreement.cosine(_runner(content, model, waveform))) >= INT8_COSINE:
             _write(path, content)
             return "int8", cosine
@@ -46,10 +45,6 @@ def export_onnx(model: Model, path: Path, agreement: Agreement, *, waveform: boo
     cosine = agreement.require(_runner(content, model, waveform), INT8_COSINE if quantise else FLOAT_COSINE)
     _write(path, content)
     return "float16 weights" if quantise else "float32", cosine
-
-
-def _int8_graph(model: Model) -> onnx.ModelProto:
-    return int8_transformer(model) if model.network.family == "wavlm" else quantised_graph(model)
 
 
 def _finished(graph: onnx.ModelProto, model: Model, waveform: bool, half: bool = False) -> bytes:

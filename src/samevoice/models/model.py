@@ -12,7 +12,7 @@ import numpy as np
 
 from samevoice.support.arrays import Floats
 from samevoice.support.derived import derived
-from samevoice.support.errors import ModelError, require_extra
+from samevoice.support.errors import ModelError, first_few, require_extra
 
 GRAPHS = Path(__file__).parent / "graphs"
 _TRACE_VERSION = 1  # raise it when a network in samevoice.nets changes
@@ -34,6 +34,7 @@ ARCHITECTURES = {
     "eres2netv2": Network("eres2net", {"dimensions": 192}),
     "ecapa-teacher": Network("ecapa", {"channels": 512, "dimensions": 192}),
     "ecapa-student": Network("ecapa", {"channels": 256, "dimensions": 128}),
+    "ecapa-quick": Network("ecapa", {"channels": 256, "dimensions": 128, "stride": 4}),
 }
 """The networks whose weightless graphs ship in the package."""
 
@@ -95,9 +96,8 @@ class Model:
             elif not np.isfinite(tensor).all():
                 faults.append(f"tensor {name} holds NaN or infinity")
         if faults:
-            more = f", and {len(faults) - 3} more faults" if len(faults) > 3 else ""
             raise ModelError(
-                f"{self.source} does not fit the {self.network.family} network: {'; '.join(faults[:3])}{more}."
+                f"{self.source} does not fit the {self.network.family} network: {first_few(faults, '; ')}."
             )
 
 

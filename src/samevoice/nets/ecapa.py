@@ -5,13 +5,13 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
-from samevoice.nets.layers import Layout, at_frames, is_real, masked, statistics, time_mean
+from samevoice.nets.layers import Layout, at_frames, is_real, masked, statistics, strided, time_mean
 
 RES2NET_SCALE = 8
 
 
-def _tdnn(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    conv = nn.Conv1d(inputs, outputs, kernel, padding=kernel // 2)
+def _tdnn(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv1d(inputs, outputs, kernel, stride, padding=kernel // 2)
     return nn.Sequential(OrderedDict(conv=conv, bn=nn.BatchNorm1d(outputs), relu=nn.ReLU()))
 
 
@@ -79,12 +79,12 @@ class AttentivePool(nn.Module):
 
 
 class Ecapa(nn.Module):
-    def __init__(self, channels: int = 512, dimensions: int = 192) -> None:
+    def __init__(self, channels: int = 512, dimensions: int = 192, stride: int = 1) -> None:
+        """With a `stride`, all layers after the first work at that share of the frames, and look about as far."""
         super().__init__()
-        self.input_tdnn = _tdnn(80, channels, 5)
-        self.block1 = Block(channels, dilation=2)
-        self.block2 = Block(channels, dilation=3)
-        self.block3 = Block(channels, dilation=4)
+        self.stride = stride
+        self.input_tdnn = _tdnn(80, channels, 5, stride)
+        self.block1, self.block2, self.block3 = (Block(channels, max(1, reach // stride)) for reach in (2, 3, 4))
         self.cat_tdnn = nn.Conv1d(3 * channels, 3 * channels, 1)
         self.cat_bn = nn.BatchNorm1d(3 * channels)
         self.pool = AttentivePool(3 * channels, max(64, channels // 2))
@@ -99,6 +99,7 @@ class Ecapa(nn.Module):
     def with_blocks(self, features: Tensor, layout: Layout = None) -> tuple[Tensor, list[Tensor]]:
         """The embedding, and the three blocks' outputs for distillation, each [batch, channels, frames]."""
         x = self.input_tdnn(masked(features.transpose(1, 2), layout))
+        layout = layout if self.stride == 1 else strided(layout, self.stride)
         blocks = []
         for block in (self.block1, self.block2, self.block3):
             x = block(x, layout)

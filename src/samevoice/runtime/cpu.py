@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.util import find_spec
+from typing import Literal
 
 import onnxruntime
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
@@ -38,23 +39,25 @@ def bears_int8(model: Model) -> bool:
 
 
 def float_engine(model: Model) -> OnnxEngine:
-    def prepare() -> bytes:
-        from samevoice.runtime.graph import folded_graph, optimised
-        from samevoice.runtime.lifting import Lifter
-
-        return optimised(Lifter(folded_graph(model)).rewrite(), "this processor")
-
-    return OnnxEngine(derived(f"float32 {cache_key(model)}", prepare), model.front_end, "onnxruntime float32")
+    return OnnxEngine(prepared_graph(model, "float32"), model.front_end, "onnxruntime float32")
 
 
 def int8_engine(model: Model) -> OnnxEngine:
+    return _Int8Engine(prepared_graph(model, "int8"), model)
+
+
+def prepared_graph(model: Model, arithmetic: Literal["float32", "int8"]) -> bytes:
+    """The model's graph, rewritten for this processor. Once it is cached, the onnx package need not be imported."""
+
     def prepare() -> bytes:
-        from samevoice.runtime.graph import optimised
+        from samevoice.runtime.graph import folded_graph, optimised
         from samevoice.runtime.int8 import quantised_graph
+        from samevoice.runtime.lifting import Lifter
 
-        return optimised(quantised_graph(model), "this processor")
+        graph = quantised_graph(model) if arithmetic == "int8" else Lifter(folded_graph(model)).rewrite()
+        return optimised(graph, "this processor")
 
-    return _Int8Engine(derived(f"int8 {cache_key(model)}", prepare), model)
+    return derived(f"{arithmetic} {cache_key(model)}", prepare)
 
 
 class _Int8Engine(OnnxEngine):

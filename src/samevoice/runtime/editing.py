@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
 
@@ -12,12 +12,11 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
-class Editor:
-    """Starts with the old graph's constants and none of its nodes."""
+class Builder:
+    """New nodes and constants, under names that no other kind of builder uses."""
 
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self.model = model
-        self.constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    def __init__(self) -> None:
+        self.constants: dict[str, NDArray[Any]] = {}
         self.nodes: list[onnx.NodeProto] = []
 
     def constant(self, value: ArrayLike, dtype: type[np.generic] = np.float32) -> str:
@@ -30,6 +29,15 @@ class Editor:
         output = output or f"{type(self).__name__}.{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output], **settings))
         return output
+
+
+class Editor(Builder):
+    """Starts with the old graph's constants and none of its nodes."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        super().__init__()
+        self.model = model
+        self.constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
 
     def finish(self) -> onnx.ModelProto:
         """The new model, without whatever its outputs do not need."""

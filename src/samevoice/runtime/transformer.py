@@ -4,10 +4,9 @@ from functools import partial
 
 from samevoice.models.model import Model
 from samevoice.runtime.checked import CheckedEngine
-from samevoice.runtime.cpu import cache_key
+from samevoice.runtime.cpu import cache_key, prepared_graph
 from samevoice.runtime.engine import Engine, Precision
 from samevoice.runtime.session import OnnxEngine
-from samevoice.support.derived import derived
 from samevoice.support.errors import require_extra
 
 
@@ -26,10 +25,4 @@ def _float_engine(model: Model) -> Engine:
 
 
 def _int8_engine(model: Model) -> Engine:
-    def prepare() -> bytes:
-        from samevoice.runtime.graph import optimised
-        from samevoice.runtime.transformer_graph import int8_transformer
-
-        return optimised(int8_transformer(model), "this processor")
-
-    return OnnxEngine(derived(f"int8 {cache_key(model)}", prepare), model.front_end, "onnxruntime int8")
+    return OnnxEngine(prepared_graph(model, "int8"), model.front_end, "onnxruntime int8")

@@ -1,5 +1,6 @@
 """Expected failures. Each message says what went wrong and what to do, and is shown without a traceback."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 
@@ -25,6 +26,11 @@ class ModelError(SameVoiceError, RuntimeError):
 
 class MissingExtraError(SameVoiceError, ImportError):
     """An optional part of samevoice is not installed."""
+
+
+def first_few(items: Sequence[str], separator: str = ", ") -> str:
+    """For a message: three of the items, and how many more there are."""
+    return separator.join(items[:3]) + (f" and {len(items) - 3} more" if len(items) > 3 else "")
 
 
 def require_extra(extra: str, *modules: str) -> None:

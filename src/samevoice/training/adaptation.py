@@ -24,10 +24,11 @@ from samevoice.support.storage import PathLike
 from samevoice.training.anchoring import find_anchors
 from samevoice.training.hardware import hardware
 from samevoice.training.job import Job, Options
-from samevoice.training.recipe import RecipeChoice, read_recipe
+from samevoice.training.recipe import RecipeChoice, Speed, read_recipe
 from samevoice.training.report import Report
 from samevoice.training.schedule import Budget
 from samevoice.training.start import check_folder, starting_model
+from samevoice.training.takes import Takes
 from samevoice.training.workspace import UNFINISHED, Workspace, occupied
 
 _EMBEDDING_SHARE = 0.4  # of a round's time budget, at most
@@ -81,7 +82,8 @@ def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget)
     if saved := workspace.load("speakers"):
         return saved
     settings, options = job.recipe.adaptation, job.options
-    heard = find_anchors(job.corpus, job.embedder(job.start), _EMBEDDING_SHARE * budget.seconds, options.seed)
+    files = Takes.of(job.corpus, msgspec.structs.replace(job.recipe, speed=Speed()))
+    heard = find_anchors(job.corpus, files, job.embedder(job.start), _EMBEDDING_SHARE * budget.seconds, options.seed)
     clusters = _small_clusters(heard.vectors, job.host.jobs)
     share = np.linspace(*settings.sure_share, settings.rounds)[number]
     sure = surest(heard.vectors, clusters, share, settings.fewest_files)
@@ -92,7 +94,7 @@ def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget)
             "found. For so few voices, `samevoice train --recipe robust` needs no speakers."
         )
     log.info("Round %d: %d sure files of %d, by %d speakers.", number + 1, len(sure), len(clusters), speakers)
-    paths = [job.corpus.paths[row] for row in heard.rows[sure]]
+    paths = [job.corpus.paths[row] for row in heard.takes.rows[sure]]
     guess = {"paths": paths, "labels": [str(cluster) for cluster in clusters[sure]], "skipped": heard.skipped}
     workspace.save("speakers", guess)
     return guess

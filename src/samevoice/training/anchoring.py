@@ -1,72 +1,90 @@
 """Fine-tuning without labels: a distorted crop should get the vector that the whole file had at the start."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from samevoice.audio.inputs import Recording
 from samevoice.augment import Corpus
 from samevoice.augment.corpus import UNKNOWN
+from samevoice.augment.store import Store
 from samevoice.embedding import Embedder
-from samevoice.ranking.graph import group_sums
-from samevoice.support.arrays import Floats, Ints, unit
-from samevoice.support.errors import InputError
+from samevoice.embedding.windows import WHOLE_CLIP_SAMPLES
+from samevoice.ranking.graph import group_sums, sample_rows
+from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
+from samevoice.support.errors import AudioError, InputError
+from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import displayed, progress
 from samevoice.training.losses import cosine_distance, divergence
 from samevoice.training.recipe import Anchoring
+from samevoice.training.takes import Takes
 
-_FILES_AT_ONCE = 64  # for each worker, between looks at the clock
+_FILES_AT_ONCE = 32  # for each worker, between looks at the clock
 _MOST_NEIGHBOURS = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """The starting model's vectors for some rows of a corpus."""
+    """The starting model's vectors for some takes of a corpus's files."""
 
-    rows: Ints
+    takes: Takes
     vectors: Floats
     skipped: dict[str, str]
 
 
-def find_anchors(corpus: Corpus, embedder: Embedder, seconds: float, seed: int) -> Anchors:
-    """Embed the files in random order, until all are done or the time is up. A short run needs only some of them."""
+def find_anchors(corpus: Corpus, wanted: Takes, embedder: Embedder, seconds: float, seed: int) -> Anchors:
+    """Embed takes until all are done or the time is up. More files teach more than more speeds, so they come first."""
     deadline = time.monotonic() + seconds
-    order = np.random.default_rng(seed).permutation(len(corpus.paths))
-    rows, vectors = [], []
+    order = np.lexsort([np.random.default_rng(seed).random(len(wanted.rows)), wanted.speeds != 1])
+    places, vectors = [], []
     skipped: dict[str, str] = {}
     with progress("Embedding", len(order)) as advance, displayed(None):
         for part in np.array_split(order, 1 + len(order) // (_FILES_AT_ONCE * embedder.jobs)):
-            embeddings = embedder.embed([corpus.paths[row] for row in part])
-            rows.append(part[embeddings.usable])
+            paths = [corpus.paths[row] for row in wanted.rows[part]]
+            takes = zip(paths, wanted.speeds[part].tolist(), strict=True)
+            embeddings = embedder.embed(list(ordered_map(lambda take: _played(*take), takes, embedder.jobs)))
+            places.append(part[embeddings.usable])
             vectors.append(embeddings.vectors[embeddings.usable])
             skipped |= embeddings.skipped
             advance(len(part))
-            if time.monotonic() > deadline and any(map(len, rows)):
+            if time.monotonic() > deadline and any(map(len, places)):
                 break
-    if not any(map(len, rows)):
+    if not any(map(len, places)):
         raise InputError("None of the files can be used. For one, {}: {}.".format(*next(iter(skipped.items()))))
-    return Anchors(np.concatenate(rows), np.concatenate(vectors), skipped)
+    reached, order = np.unique(np.concatenate(places), return_index=True)
+    return Anchors(wanted.subset(reached), np.concatenate(vectors)[order], skipped)
+
+
+def _played(path: str, speed: float) -> Recording:
+    """A file that cannot be decoded is passed on as it is, so that the embedder names its fault."""
+    with suppress(AudioError):
+        if speed != 1:
+            return Recording(path, (Store(0).read(path)[:WHOLE_CLIP_SAMPLES], round(speed * SAMPLE_RATE)))
+    return Recording(path, path)
 
 
 class Anchor(nn.Module):
-    def __init__(self, vectors: Floats, speakers: Ints, settings: Anchoring) -> None:
+    def __init__(self, anchors: Anchors, classes: int, settings: Anchoring) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, vectors = settings, anchors.vectors
         if len(vectors) > 1:
             vectors = unit(vectors - settings.centring * vectors.mean(axis=0))
-        groups = speakers - UNKNOWN  # the first group has the files without a label
-        means = unit(group_sums(vectors, groups))
+        groups = anchors.takes.voices - UNKNOWN  # the first group has the files without a label
+        means = np.pad(unit(group_sums(vectors, groups)), [(0, classes - groups.max()), (0, 0)])
         means[0] = 0
         self.speaker_means = torch.from_numpy(means[1:])
-        anchors = unit(vectors + settings.speaker_pull * means[groups])
-        self.anchors = nn.Buffer(torch.from_numpy(anchors), persistent=False)
+        pulled = unit(vectors + settings.speaker_pull * means[groups])
+        self.anchors = nn.Buffer(torch.from_numpy(pulled), persistent=False)
+        self.sample = nn.Buffer(self.anchors[sample_rows(len(pulled), _MOST_NEIGHBOURS)], persistent=False)
 
-    def forward(self, unit_vectors: Tensor, files: Tensor) -> dict[str, Tensor]:
+    def forward(self, unit_vectors: Tensor, takes: Tensor) -> dict[str, Tensor]:
         """The cosine alone would draw hard clips towards the average voice; their neighbours hold them apart."""
-        settings, own = self.settings, self.anchors[files]
-        others = torch.cat([own, self.anchors[:_MOST_NEIGHBOURS]]).T / settings.temperature
+        settings, own = self.settings, self.anchors[takes]
+        others = torch.cat([own, self.sample]).T / settings.temperature
         return {
             "anchor": settings.cosine * cosine_distance(unit_vectors, own),
             "neighbours": settings.neighbours * divergence(unit_vectors @ others, own @ others),

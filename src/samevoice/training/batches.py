@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from samevoice.augment import Augmenter, Corpus
-from samevoice.augment.corpus import UNKNOWN
 from samevoice.augment.effects import change_speed
 from samevoice.augment.store import Store, piece
 from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints
@@ -21,6 +20,7 @@ from samevoice.support.parallel import ordered_map
 from samevoice.support.storage import PathLike
 from samevoice.training.hardware import Hardware
 from samevoice.training.recipe import Recipe
+from samevoice.training.takes import Takes
 
 _TRIES = 1000
 _BABBLE_FILES = 200
@@ -29,8 +29,8 @@ _REPEATED_RUN = 32
 
 class Batch(NamedTuple):
     samples: Tensor
-    files: Tensor
-    """Each crop's row in the corpus."""
+    takes: Tensor
+    """Each crop's place among the run's takes."""
     classes: Tensor
     """Its speaker at its speed, or UNKNOWN."""
 
@@ -41,19 +41,22 @@ class Batch(NamedTuple):
 class Crops(Dataset[tuple[Batch, dict[str, str]]]):
     """Indexed by (batch, samples in a crop). With each batch, a worker sends the files that it found unusable."""
 
-    def __init__(self, corpus: Corpus, recipe: Recipe, augment: Sequence[PathLike], seed: int, host: Hardware) -> None:
-        self.corpus, self.recipe, self.seed, self.host = corpus, recipe, seed, host
+    def __init__(
+        self, corpus: Corpus, takes: Takes, recipe: Recipe, augment: Sequence[PathLike], seed: int, host: Hardware
+    ) -> None:
+        self.corpus, self.takes, self.recipe, self.seed, self.host = corpus, takes, recipe, seed, host
         self.skipped: dict[str, str] = {}
         babble = corpus.paths[:: 1 + len(corpus.paths) // _BABBLE_FILES]
         self._augmenter = Augmenter(recipe.distortions, augment, babble)
         self._store = Store()
-        self._weights = _cumulative_weights(corpus.speakers, recipe.balance)
+        self._files = np.unique(takes.rows)
+        self._weights = np.cumsum(takes.weights)
         self._orders: dict[int, Ints] = {}
 
     def read_ahead(self, seconds: float) -> None:
         """Decode files for a while, so that workers share them and even a short run names the bad ones."""
         deadline = time.monotonic() + seconds
-        for _ in ordered_map(self._read, range(len(self.corpus.paths)), self.host.jobs):
+        for _ in ordered_map(self._read, self._files, self.host.jobs):
             if time.monotonic() > deadline:
                 break
 
@@ -78,37 +81,34 @@ class Crops(Dataset[tuple[Batch, dict[str, str]]]):
     def __getitem__(self, key: tuple[int, int]) -> tuple[Batch, dict[str, str]]:
         index, length = key
         first = (index * self.host.processes + self.host.rank) * self.recipe.batch
-        draws = [(number, self._file_at(number)) for number in range(first, first + self.recipe.batch)]
+        draws = [(number, self._take_at(number)) for number in range(first, first + self.recipe.batch)]
         threads = self.host.jobs if self.host.device.type == "cpu" else 1
         crops = ordered_map(lambda draw: self._crop(*draw, length), draws, threads, ahead=len(draws))
         batch = Batch(*(torch.from_numpy(np.array(column)) for column in zip(*crops, strict=True)))
         return batch, self.skipped | self._augmenter.skipped
 
-    def _file_at(self, number: int) -> int:
-        """An epoch is as many crops as there are files; with equal weights it has each file once."""
-        count = len(self._weights)
+    def _take_at(self, number: int) -> int:
+        """An epoch is as many crops as there are files; with equal weights it has each file once, at some speed."""
+        count = len(self._files)
         epoch, place = divmod(number, count)
         if epoch not in self._orders:
             rng = np.random.default_rng([self.seed, 0, epoch])
-            rows = np.searchsorted(self._weights, (np.arange(count) + rng.random()) / count)
-            self._orders = {epoch: rng.permutation(rows)}
+            marks = self._weights[-1] * (np.arange(count) + rng.random(count)) / count
+            self._orders = {epoch: rng.permutation(np.searchsorted(self._weights[:-1], marks))}
         return int(self._orders[epoch][place])
 
-    def _crop(self, number: int, row: int, length: int) -> tuple[Floats, int, int]:
+    def _crop(self, number: int, take: int, length: int) -> tuple[Floats, int, int]:
         rng = np.random.default_rng([self.seed, 1, number])
         for _ in range(_TRIES):
-            if (recording := self._read(row)) is not None:
+            if (recording := self._read(self.takes.rows[take])) is not None:
                 break
-            row = int(rng.integers(len(self.corpus.paths)))
+            take = int(rng.integers(len(self.takes.rows)))
         else:
             path, cause = next(iter(self.skipped.items()))
             raise InputError(f"Hardly any of the files can be used. For one, {path}: {cause}.")
-        speeds = self.recipe.speeds
-        variant = int(rng.integers(1, len(speeds))) if rng.random() < self.recipe.speed.chance else 0
-        samples = change_speed(piece(recording, int(length * speeds[variant]) + 2, rng), speeds[variant])[:length]
-        speaker = int(self.corpus.speakers[row])
-        voice = UNKNOWN if speaker == UNKNOWN else speaker + variant * len(self.corpus.names)
-        return self._augmenter(samples, rng), row, voice
+        speed = float(self.takes.speeds[take])
+        samples = change_speed(piece(recording, int(length * speed) + 2, rng), speed)[:length]
+        return self._augmenter(samples, rng), take, int(self.takes.voices[take])
 
     def _read(self, row: int) -> NDArray[np.float16] | None:
         path = self.corpus.paths[row]
@@ -117,9 +117,3 @@ class Crops(Dataset[tuple[Batch, dict[str, str]]]):
         except AudioError as error:
             self.skipped[path] = str(error)
             return None
-
-
-def _cumulative_weights(speakers: Ints, balance: float) -> NDArray[np.float64]:
-    files_of_speaker = np.where(speakers == UNKNOWN, 1.0, np.bincount(speakers + 1)[speakers + 1])
-    cumulative = np.cumsum(files_of_speaker**-balance)
-    return np.asarray(cumulative / cumulative[-1], np.float64)

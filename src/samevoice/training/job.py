@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import torch
 
 from samevoice.augment import Corpus
@@ -23,11 +24,15 @@ from samevoice.training.hardware import Hardware
 from samevoice.training.learner import Learner
 from samevoice.training.recipe import Recipe
 from samevoice.training.report import Report
+from samevoice.training.restoring import can_restore, followed_by, restoring_map
 from samevoice.training.schedule import Budget, Pace
+from samevoice.training.takes import Takes
 from samevoice.training.trainer import Trainer
 from samevoice.training.workspace import Workspace
 
 _ANCHORING_SHARE = 0.12  # of a time budget
+_RESTORING_SHARE = 0.03
+_RESTORING_FILES = 1000
 _READING_SHARE = 0.01
 _READING_SECONDS = 20
 
@@ -90,21 +95,28 @@ class Job:
         recipe, options, host = self.recipe, self.options, self.host
         exam = Exam(self.held_out, options.folders) if host.leads else None
         anchors = host.from_leader(lambda: self._anchors(workspace, budget)) if recipe.anchoring else None
-        corpus = self.corpus.subset(anchors.rows) if anchors else self.corpus
-        crops = Crops(corpus, recipe, options.folders, options.seed, host)
+        corpus, takes = self.corpus, anchors.takes if anchors else Takes.of(self.corpus, recipe)
+        crops = Crops(corpus, takes, recipe, options.folders, options.seed, host)
         torch.manual_seed(options.seed)
-        learner = Learner(self.start, self.teachers, corpus, anchors.vectors if anchors else None, recipe, host)
+        learner = Learner(self.start, self.teachers, corpus, anchors, recipe, host)
         crops.read_ahead(min(_READING_SECONDS, _READING_SHARE * budget.seconds))
-        trainer = Trainer(learner, crops, exam, Pace(self._steps(corpus), budget), workspace)
-        tensors, standing = trainer.run(reserve_seconds), trainer.standing
+        trainer = Trainer(learner, crops, exam, Pace(self._steps(), budget), workspace)
+        strength = recipe.anchoring.restoring if recipe.anchoring and can_restore(self.start) else 0
+        restoring_seconds = _RESTORING_SHARE * budget.seconds if strength else 0
+        trained = replace(self.start, tensors=trainer.run(reserve_seconds + restoring_seconds), folder=None)
+        if anchors and strength:
+            trained = host.from_leader(lambda: self._restored(trained, anchors, strength, restoring_seconds))
+            trainer.adopt(trained.tensors)
+        standing = trainer.standing
         skipped = [*host.from_all(standing.skipped), anchors.skipped if anchors else {}, exam.skipped if exam else {}]
+        used = corpus.subset(np.unique(takes.rows))
         report = Report(
             output="",
             start=self.start.source,
             teachers=[teacher.source for teacher in self.teachers],
             recipe=recipe,
-            files=len(corpus.paths),
-            speakers=len(corpus.names),
+            files=len(used.paths),
+            speakers=len(used.names),
             held_out=self.held_out.names,
             steps=standing.step,
             crops=standing.step * recipe.batch * host.processes,
@@ -115,23 +127,29 @@ class Job:
             skipped=dict(sorted(fault for faults in skipped for fault in faults.items())),
             history=standing.history,
         )
-        return replace(self.start, tensors=tensors, folder=None), report
+        return trained, report
 
     def embedder(self, model: ModelChoice) -> Embedder:
         return load(model, precision=self.options.precision, device=str(self.host.device), jobs=self.host.jobs)
 
-    def _steps(self, corpus: Corpus) -> int | None:
+    def _steps(self) -> int | None:
         if self.options.minutes:
             return None
-        crops = len(corpus.paths) * sum(stage.epochs for stage in self.recipe.stages)
+        crops = len(self.corpus.paths) * sum(stage.epochs for stage in self.recipe.stages)
         return self.options.steps or math.ceil(crops / (self.recipe.batch * self.host.processes))
 
+    def _restored(self, trained: Model, anchors: Anchors, strength: float, seconds: float) -> Model:
+        takes = anchors.takes.one_for_each_voice(_RESTORING_FILES)
+        now = find_anchors(self.corpus, takes, self.embedder(trained), seconds, self.options.seed)
+        before = anchors.vectors[np.searchsorted(anchors.takes.numbers, now.takes.numbers)]
+        return followed_by(trained, restoring_map(now.vectors, before, strength))
+
     def _anchors(self, workspace: Workspace, budget: Budget) -> Anchors:
+        takes = Takes.of(self.corpus, self.recipe)
         if saved := workspace.load("anchors"):
-            return Anchors(saved["rows"].numpy(), saved["vectors"].numpy(), saved["skipped"])
-        anchors = find_anchors(
-            self.corpus, self.embedder(self.start), _ANCHORING_SHARE * budget.seconds, self.options.seed
-        )
-        rows, vectors = torch.from_numpy(anchors.rows), torch.from_numpy(anchors.vectors)
-        workspace.save("anchors", {"rows": rows, "vectors": vectors, "skipped": anchors.skipped})
+            return Anchors(takes.subset(saved["takes"].numpy()), saved["vectors"].numpy(), saved["skipped"])
+        seconds = _ANCHORING_SHARE * budget.seconds
+        anchors = find_anchors(self.corpus, takes, self.embedder(self.start), seconds, self.options.seed)
+        numbers, vectors = torch.from_numpy(anchors.takes.numbers), torch.from_numpy(anchors.vectors)
+        workspace.save("anchors", {"takes": numbers, "vectors": vectors, "skipped": anchors.skipped})
         return anchors

@@ -13,7 +13,7 @@ from samevoice.nets import build, tensors_of
 from samevoice.nets.front_end import front_end
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError
-from samevoice.training.anchoring import Anchor
+from samevoice.training.anchoring import Anchor, Anchors
 from samevoice.training.batches import Batch
 from samevoice.training.hardware import Hardware
 from samevoice.training.losses import AamSoftmax
@@ -30,7 +30,7 @@ class Learner(nn.Module):
         start: Model,
         teachers: Sequence[Model],
         corpus: Corpus,
-        anchors: Floats | None,
+        anchors: Anchors | None,
         recipe: Recipe,
         host: Hardware,
     ) -> None:
@@ -39,10 +39,8 @@ class Learner(nn.Module):
         self.front_end = front_end(start.front_end)
         self.network = tune(build(start.network.family, start.network.sizes, start.tensors))
         self._ignores_level = start.network.family == "ecapa" and (recipe.ignore_level or _is_deaf_to_level(start))
-        self.anchor = None
-        if recipe.anchoring and anchors is not None:
-            self.anchor = Anchor(anchors, corpus.speakers, recipe.anchoring)
         self.classes = classes = len(corpus.names) * len(recipe.speeds)
+        self.anchor = Anchor(anchors, classes, recipe.anchoring) if recipe.anchoring and anchors else None
         self.speaker_loss = None
         if corpus.labelled and recipe.speaker_loss.weight:
             means = self.anchor.speaker_means if self.anchor else None
@@ -85,7 +83,7 @@ class Learner(nn.Module):
             cosines = self.speaker_loss.cosines(vectors)
             terms["speaker"] = self.recipe.speaker_loss.weight * self.speaker_loss(cosines, batch.classes, margin)
         if self.anchor:
-            terms |= self.anchor(vectors, batch.files)
+            terms |= self.anchor(vectors, batch.takes)
         if self.lesson:
             terms |= self.lesson(vectors, taught, block_error, cosines, batch.classes, progress)
         return {name: values.mean() for name, values in terms.items()}

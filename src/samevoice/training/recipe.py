@@ -53,6 +53,8 @@ class Anchoring(_Table, frozen=True):
     """How far a labelled file's anchor moves towards its speaker's mean."""
     centring: Chance = 0.0
     """The share of the anchors' common mean that is taken away."""
+    restoring: Weight = 0.0
+    """How firmly the last layer is corrected at the end, so that undistorted files get their anchors back."""
 
 
 class Teaching(_Table, frozen=True):
@@ -62,6 +64,15 @@ class Teaching(_Table, frozen=True):
     blocks: Weight = 1.0
     temperature: Positive = 4.0
     dynamic: bool = True
+
+
+class Refit(_Table, frozen=True):
+    """An ECAPA's last layer is solved afresh at the end. The result is kept if it checks better."""
+
+    crops: Weight = 0.0
+    """How many it is solved from, for each one trained on."""
+    ridge: Positive = 0.3
+    """As a share of the mean variance within a speaker."""
 
 
 class Speed(_Table, frozen=True):
@@ -102,8 +113,7 @@ class Recipe(_Table, frozen=True):
     checks: Annotated[int, Meta(ge=1, le=1000)] = 4
     ignore_level: bool = False
     """Whether an ECAPA hears only the shape of each frame's spectrum. `log-mel` otherwise passes loudness on."""
-    refit: bool = False
-    """Whether an ECAPA's last layer is solved afresh at the end. The result is kept if it checks better."""
+    refit: Refit = Refit()
     speaker_loss: SpeakerLoss = SpeakerLoss()
     anchoring: Anchoring | None = None
     teaching: Teaching = Teaching()
@@ -111,10 +121,6 @@ class Recipe(_Table, frozen=True):
     speed: Speed = Speed()
     distortions: Distortions = Distortions()
     masks: Masks = Masks()
-
-    def __post_init__(self) -> None:
-        if self.anchoring and self.speed.chance:
-            raise ValueError("a change of speed makes another voice, which has no anchor: set speed.chance to 0")
 
     @property
     def speeds(self) -> tuple[float, ...]:

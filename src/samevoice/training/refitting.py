@@ -12,13 +12,12 @@ from samevoice.nets.ecapa import Ecapa
 from samevoice.training.batches import Batch
 from samevoice.training.learner import Learner
 
-_RIDGE = 0.3  # of the mean variance within a speaker
 _FLATTENING = 0.25  # keeps the first few directions, such as pitch, from deciding every cosine
 
 
 def can_refit(learner: Learner) -> bool:
     network = learner.network
-    wanted = learner.recipe.refit and isinstance(network, Ecapa)
+    wanted = learner.recipe.refit.crops and isinstance(network, Ecapa)
     return bool(wanted and learner.speaker_loss and learner.classes > network.get_parameter("fc_emb.bias").numel())
 
 
@@ -41,18 +40,18 @@ def refit(learner: Learner, batches: Iterable[Batch]) -> None:
             scatter += pooled.T @ pooled
     if counts.sum() < 2 * counts.count_nonzero() or counts.count_nonzero() <= dimensions:
         return
-    mean, directions = discriminant(sums.cpu(), counts.cpu(), scatter.cpu(), dimensions)
+    mean, directions = discriminant(sums.cpu(), counts.cpu(), scatter.cpu(), dimensions, learner.recipe.refit.ridge)
     network.fc_emb.weight.copy_(directions)
     network.fc_emb.bias.copy_(-directions @ mean)
     network.bn_emb.reset_parameters()
 
 
-def discriminant(sums: Tensor, counts: Tensor, scatter: Tensor, dimensions: int) -> tuple[Tensor, Tensor]:
+def discriminant(sums: Tensor, counts: Tensor, scatter: Tensor, dimensions: int, ridge: float) -> tuple[Tensor, Tensor]:
     """The mean, and a row for each of the directions in which classes differ most against their own spread."""
     total = counts.sum()
     mean, explained = sums.sum(0) / total, sums.T @ (sums / counts.clamp(min=1).unsqueeze(1))
     within, between = (scatter - explained) / total, explained / total - mean.outer(mean)
-    within.diagonal().add_(_RIDGE * within.diagonal().mean())
+    within.diagonal().add_(ridge * within.diagonal().mean())
     whitener = torch.linalg.inv(torch.linalg.cholesky(within))
     ratios, axes = torch.linalg.eigh(whitener @ between @ whitener.T)
     return mean, (axes / (1 + ratios) ** _FLATTENING)[:, -dimensions:].T @ whitener

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -26,7 +26,7 @@ from samevoice.training.workspace import Workspace
 SAVE_SECONDS = 20.0
 _SAVING_SHARE = 0.03  # of the time, at most
 _CHECKING_SHARE = 0.02  # of a time budget, at most, for a check that is neither the first nor the last
-_REFITTING_BATCHES = 0.15  # for each step taken; a batch costs a third of a step
+_BATCHES_A_STEP = 3  # that could be embedded in its time
 _REFITTING_CROPS = 40_000
 _POINTS = 100
 _LONGEST_GRADIENT = 5.0
@@ -71,7 +71,7 @@ class Trainer:
         keep_freed_memory()
         standing = self.standing
         if can_refit(self.learner):
-            reserve_seconds += _REFITTING_BATCHES / 3 * self.pace.budget.seconds
+            reserve_seconds += self.pace.budget.seconds / (1 + _BATCHES_A_STEP / self.recipe.refit.crops)
         with progress("Training", 1 - standing.progress) as advance:
             clock = time.monotonic()
             for setting in self._steps():
@@ -85,6 +85,11 @@ class Trainer:
                 self._record(earlier, setting)
                 self._save_if_due()
         return self.host.from_leader(lambda: {name: tensor.numpy() for name, tensor in self.best_tensors.items()})
+
+    def adopt(self, tensors: Mapping[str, Floats]) -> None:
+        """The run's result was changed afterwards, so its scores are taken again."""
+        self.learner.network.load_state_dict({name: torch.tensor(each) for name, each in tensors.items()}, strict=False)
+        self.standing.best = self._sit()
 
     def _steps(self) -> Iterator[Setting]:
         """Takes a step, and yields its setting, until the run is over."""
@@ -127,7 +132,7 @@ class Trainer:
             raise ModelError(f"The loss stopped being finite by step {standing.step}: lower the learning rate.")
         standing.history.append(Point(standing.step, setting.learning_rate, losses, self._check() if check else None))
         if standing.progress >= 1 and self.host.leads and can_refit(self.learner):
-            count = min(math.ceil(_REFITTING_BATCHES * standing.step), _REFITTING_CROPS // self.recipe.batch + 1)
+            count = min(math.ceil(self.recipe.refit.crops * standing.step), _REFITTING_CROPS // self.recipe.batch + 1)
             refit(self.learner, islice(self.crops.fresh(0, self.recipe.stages[-1].chunk_seconds), count))
             standing.history.append(Point(standing.step, 0.0, {}, self._check(" with the last layer refitted")))
 

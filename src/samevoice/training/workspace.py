@@ -11,6 +11,7 @@ import torch
 from filelock import FileLock, Timeout
 
 from samevoice.support.errors import InputError, UsageError
+from samevoice.support.formats import check_version
 from samevoice.support.storage import replacing
 
 FORMAT_VERSION = 1
@@ -34,8 +35,7 @@ class Workspace:
             saved = torch.load(path, "cpu", weights_only=True)
         except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
             raise InputError(f"{path} is damaged: delete {self.folder} to start again.") from error
-        if saved["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} is from a newer samevoice: upgrade to go on with that run.")
+        check_version(path, saved["format_version"], FORMAT_VERSION)
         if saved["fingerprint"] != self._fingerprint:
             raise UsageError(
                 f"{self.folder} holds a run with other data or settings. Repeat that run's command to finish it, "

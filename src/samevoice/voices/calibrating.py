@@ -22,7 +22,7 @@ from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
 from samevoice.voices.calibration import file_name
 from samevoice.voices.fitting import LEAST_SPEAKERS, Crops, fit
-from samevoice.voices.speech import has_speech, measure_speech
+from samevoice.voices.speech import embed_speech
 
 if TYPE_CHECKING:
     from samevoice.augment import Corpus
@@ -37,6 +37,12 @@ _ENOUGH_SPEAKERS = 30
 
 
 class _Crop(NamedTuple):
+    samples: Floats
+    file: int
+    span: tuple[int, int]
+
+
+class _Heard(NamedTuple):
     vector: Floats
     measures: Floats
     file: int
@@ -129,19 +135,21 @@ def embed_crops(
             return None
         if rng.random() > _UNDISTORTED_SHARE:
             samples = augmenter(samples, rng)
-        if not has_speech(measures := measure_speech(samples)):
-            return None
         start += file << 32
-        return _Crop(embedder.embed_samples([samples])[0], measures, file, (start, start + length))
+        return _Crop(samples, file, (start, start + length))
 
-    def take_turn(turn: tuple[int, list[int]]) -> list[_Crop]:
+    def take_turn(turn: tuple[int, list[int]]) -> list[_Heard]:
         rng = np.random.default_rng(turn[0])
-        return [made for file in turn[1] if (made := crop(file, rng)) and np.isfinite(made.vector).all()]
+        if not (crops := [made for file in turn[1] if (made := crop(file, rng))]):
+            return []
+        # Through the cache, so that a stopped run does not embed its crops again.
+        heard, measures = embed_speech(embedder, [(each.samples, SAMPLE_RATE) for each in crops], cache=True)
+        return [_Heard(heard.vectors[row], measures[row], *crops[row][1:]) for row in np.flatnonzero(heard.usable)]
 
     turns, made = _turns(corpus), []
     with progress("Calibrating", len(turns)) as advance, single_threaded_blas():
-        for number, crops in enumerate(ordered_map(take_turn, enumerate(turns), embedder.jobs)):
-            made += crops
+        for number, heard in enumerate(ordered_map(take_turn, enumerate(turns), embedder.jobs)):
+            made += heard
             advance(1)
             if number > 2 * LEAST_SPEAKERS and time.monotonic() > deadline:
                 break

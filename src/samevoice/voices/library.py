@@ -14,14 +14,14 @@ import numpy as np
 import platformdirs
 
 from samevoice.audio.inputs import Inputs, Recording
-from samevoice.embedding import Embedder, EmbedderChoice, Embeddings, load
+from samevoice.embedding import Embedder, EmbedderChoice, Embeddings
 from samevoice.support.arrays import Floats
-from samevoice.support.errors import AudioError, UsageError
+from samevoice.support.errors import AudioError, UsageError, first_few
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 from samevoice.voices import gallery, store
 from samevoice.voices.calibration import Calibration, find_calibration, voiceprints
-from samevoice.voices.model_record import ModelRecord
+from samevoice.voices.model_record import ModelRecord, embedder_for
 from samevoice.voices.scoring import DEFAULT_FALSE_ACCEPT, Rule, verdicts, warn_if_undecided
 from samevoice.voices.speech import MEASURES, NO_SPEECH, embed_speech, has_speech, speech_seconds
 
@@ -79,16 +79,11 @@ class Library:
     @cached_property
     def embedder(self) -> Embedder:
         """Raises ModelError if the library's voiceprints come from other weights."""
-        if not store.exists(self.path):
-            return self._given_model()
-        with store.transaction(self.path) as file:
-            record = file.model()
-        embedder = self._given_model() if self._model else record.load(**self._options)
-        record.check(ModelRecord.of(embedder), self.path)
-        return embedder
-
-    def _given_model(self) -> Embedder:
-        return self._model if isinstance(self._model, Embedder) else load(self._model, **self._options)
+        stored = None
+        if store.exists(self.path):
+            with store.transaction(self.path) as file:
+                stored = file.model()
+        return embedder_for(self.path, stored, self._model, **self._options)
 
     @cached_property
     def _calibration(self) -> Calibration | None:
@@ -189,7 +184,7 @@ class Library:
     ) -> Enrolment:
         skipped = {sources[row]: cause for row, cause in problems.items()}
         if len(problems) == len(sources):
-            causes = "; ".join(f"{source}: {cause}" for source, cause in list(skipped.items())[:5])
+            causes = first_few([f"{source}: {cause}" for source, cause in skipped.items()], "; ")
             raise AudioError(f"Nothing was enrolled. {causes}.")
         record, calibration = ModelRecord.of(self.embedder), self._calibration
         with store.transaction(self.path, write=True, create_for=record) as file:

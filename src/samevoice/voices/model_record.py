@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from samevoice.embedding import Embedder, load
+from samevoice.embedding import Embedder, EmbedderChoice, load
 from samevoice.features import FILTERBANKS
 from samevoice.models.resolve import resolve
 from samevoice.support.errors import ModelError
@@ -39,10 +39,21 @@ class ModelRecord(msgspec.Struct, frozen=True):
         return load(models, **options)
 
     def check(self, other: "ModelRecord", holder: Path) -> None:
-        """Raise ModelError unless the other model's vectors can be compared with those in the file `holder`."""
+        """Raise ModelError unless the other model's vectors can be compared with those in `holder`."""
         if other.identity != self.identity:
             changed = "it has changed since" if other.name == self.name else f"{other.name} is another model"
             raise ModelError(
                 f"{holder} holds voiceprints made by {self.name}, and {changed}. "
-                "Use the model that made them, or start again from the recordings in another file."
+                "Use the model that made them, or start again from the recordings in another place."
             )
+
+
+def embedder_for(holder: Path, stored: ModelRecord | None, given: EmbedderChoice, **options: Any) -> Embedder:
+    """The given model, or else the one that `holder` remembers. Raises ModelError if they have other weights."""
+    if isinstance(given, Embedder):
+        embedder = given
+    else:
+        embedder = stored.load(**options) if stored and not given else load(given, **options)
+    if stored:
+        stored.check(ModelRecord.of(embedder), holder)
+    return embedder

@@ -22,6 +22,7 @@ Models = Annotated[
 
 
 @app.command()
+@options.grouped
 def diarize(
     inputs: options.Inputs,
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="For the results and their index.")],
@@ -37,15 +38,10 @@ def diarize(
         Path | None, Option(metavar="FILE", help="Whisper's JSON, SRT or VTT: give its words and cues speakers.")
     ] = None,
     prune: Annotated[bool, Option("--prune", help="Drop the results of files that no longer exist.")] = False,
-    segmentation: Annotated[
-        str | None, Option(metavar="FILE|none", help="segmentation-3.0 as ONNX, or none. [default: fetched]")
-    ] = None,
+    segmentation: options.Segmentation = None,
     model: Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
+    *,
+    loading: options.Loading,
     root: options.Root = None,
     as_json: options.Json = False,
 ) -> None:
@@ -56,7 +52,7 @@ def diarize(
     from samevoice.support.tables import encodable
 
     formats = [name.strip().lower() for given in formats or () for name in given.split(",")]
-    archive = Archive(output, model, precision=precision, device=device, jobs=jobs, front_end=front_end, weights=weight)
+    archive = Archive(output, model, **vars(loading))
     update = archive.add(
         inputs,
         speakers=speakers,
@@ -84,6 +80,7 @@ def diarize(
 
 
 @app.command()
+@options.grouped
 def search(
     query: Annotated[str, Argument(metavar="QUERY", help="A clip of one person, or a folder or list of such clips.")],
     folder: Annotated[Path, Argument(metavar="FOLDER", help="What diarize wrote.")],
@@ -92,29 +89,15 @@ def search(
     ] = None,
     limit: Annotated[int | None, Option("--limit", "-k", min=1, help="At most this many turns.")] = None,
     model: Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
+    *,
+    loading: options.Loading,
     as_json: options.Json = False,
 ) -> None:
     """List where a voice speaks in a diarized archive: file, start, end, score and label, best first."""
     from samevoice import diarization
     from samevoice.support.tables import encodable
 
-    hits = diarization.search(
-        query,
-        folder,
-        model,
-        threshold=threshold,
-        limit=limit,
-        precision=precision,
-        device=device,
-        jobs=jobs,
-        front_end=front_end,
-        weights=weight,
-    )
+    hits = diarization.search(query, folder, model, threshold=threshold, limit=limit, **vars(loading))
     hits = [hit._replace(file=encodable(hit.file)) for hit in hits]
     lines = (f"{file}\t{start:.2f}\t{end:.2f}\t{score:.3f}\t{speaker}" for file, start, end, score, speaker in hits)
     finish([hit._asdict() for hit in hits] if as_json else None, "" if as_json else "\n".join(lines), as_json=as_json)

@@ -6,19 +6,14 @@ from samevoice.cli.reporting import finish
 
 
 @app.command()
+@options.grouped
 def embed(
     inputs: options.Inputs,
     output: options.Output,
     model: options.Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
-    crops: options.Crops = 1,
-    ray: options.Ray = None,
-    root: options.Root = None,
-    cache: options.Cache = True,
+    *,
+    loading: options.Loading,
+    embedding: options.Embedding,
     as_json: options.Json = False,
 ) -> None:
     """Write a speaker vector for each recording."""
@@ -26,10 +21,10 @@ def embed(
     from samevoice.embedding import load
     from samevoice.support.storage import check_output
 
-    recordings = expand(inputs, root)
+    recordings = expand(inputs, embedding.root)
     check_output(output, [*files_read(inputs, recordings), *(model or [])])
-    embedder = load(model, precision=precision, device=device, jobs=jobs, front_end=front_end, weights=weight, ray=ray)
-    embeddings = embedder.embed(recordings, crops=crops, cache=cache)
+    embedder = load(model, ray=embedding.ray, **vars(loading))
+    embeddings = embedder.embed(recordings, crops=embedding.crops, cache=embedding.cache)
     embeddings.save(output)
     rows, dimensions = embeddings.vectors.shape
     skipped = embeddings.skipped

@@ -25,6 +25,7 @@ Name = Annotated[str, Argument(metavar="NAME")]
 
 
 @app.command()
+@options.grouped
 def enroll(
     name: Name,
     inputs: options.Inputs,
@@ -33,11 +34,8 @@ def enroll(
         str | None, Option(metavar="LABEL", help="INPUT is a folder that diarize wrote: enrol this speaker of it.")
     ] = None,
     model: Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
+    *,
+    loading: options.Loading,
     root: options.Root = None,
     as_json: options.Json = False,
 ) -> None:
@@ -45,14 +43,12 @@ def enroll(
     from samevoice.voices import Library
 
     if speaker is None:
-        voices = Library(
-            library, model, precision=precision, device=device, jobs=jobs, front_end=front_end, weights=weight
-        )
+        voices = Library(library, model, **vars(loading))
         enrolment = voices.enroll(name, inputs, root=root)
     elif len(inputs) == 1:
         from samevoice.diarization import Archive
 
-        enrolment = Archive(inputs[0], model).enroll(speaker, name, library)
+        enrolment = Archive(inputs[0], model, **vars(loading)).enroll(speaker, name, library)
     else:
         raise UsageError("With --speaker, give the one folder that diarize wrote.")
     text = f"Enrolled {enrolment.name}. Clips: {enrolment.added} new, {enrolment.clips} in all."
@@ -60,6 +56,7 @@ def enroll(
 
 
 @app.command()
+@options.grouped
 def identify(
     inputs: options.Inputs,
     library: LibraryFile = None,
@@ -67,11 +64,8 @@ def identify(
     false_accept: FalseAccept = 0.01,
     threshold: Threshold = None,
     model: Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
+    *,
+    loading: options.Loading,
     root: options.Root = None,
     cache: Annotated[bool, Option(help="Keep the inputs' vectors, so that a second run is quick.")] = False,
     as_json: options.Json = False,
@@ -82,7 +76,7 @@ def identify(
     from samevoice.support.tables import path_cell, text_cell, write_table
     from samevoice.voices import Library
 
-    voices = Library(library, model, precision=precision, device=device, jobs=jobs, front_end=front_end, weights=weight)
+    voices = Library(library, model, **vars(loading))
     recordings = expand(inputs, root)
     if output:
         check_output(output, [*files_read(inputs, recordings), voices.path, *(model or [])])

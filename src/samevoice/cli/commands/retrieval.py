@@ -1,13 +1,13 @@
-"""retrieve, cluster and tune: what a whole collection says about its speakers."""
+"""retrieve, cluster and tune, and the scores of their results."""
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from samevoice.cli import options
-from samevoice.cli.app import app
+from samevoice.cli.app import app, evaluate
 from samevoice.cli.reporting import finish
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ K = Annotated[int, Option("-k", min=1, help="Neighbours for each clip.")]
 
 
 @app.command()
+@options.grouped
 def retrieve(
-    context: Context,
     inputs: Inputs,
     output: options.Output,
     k: K = 10,
@@ -31,22 +31,17 @@ def retrieve(
     long: Annotated[bool, Option("--long", help="Write a row for each pair, with paths and scores.")] = False,
     fill: Annotated[bool, Option("--fill", help="Pad the rows of unusable inputs, for a contest validator.")] = False,
     model: options.Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
-    crops: options.Crops = 1,
-    ray: options.Ray = None,
-    root: options.Root = None,
-    cache: options.Cache = True,
+    *,
+    loading: options.Loading,
+    embedding: options.Embedding,
     as_json: options.Json = False,
 ) -> None:
     """For each recording, find the others spoken by the same person."""
     from samevoice import retrieval
 
-    collection, *asked = _collections(context, [inputs, queries] if queries else [inputs], ranking)
-    found = retrieval.retrieve(collection, k=k, ranking=ranking, queries=asked[0] if asked else None, jobs=jobs)
+    sources = [inputs, queries] if queries else [inputs]
+    collection, *asked = _collections(sources, model, loading, embedding, output, ranking)
+    found = retrieval.retrieve(collection, k=k, ranking=ranking, queries=asked[0] if asked else None, jobs=loading.jobs)
     found.save(output, long=long, fill=fill)
     result = {"output": output, "k": k, "rows": len(found.paths), **vars(found)}
     text = f"Wrote {k} neighbours for each of {len(found.paths)} clips to {output}."
@@ -54,27 +49,21 @@ def retrieve(
 
 
 @app.command()
+@options.grouped
 def cluster(
-    context: Context,
     inputs: Inputs,
     output: options.Output,
     model: options.Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
-    crops: options.Crops = 1,
-    ray: options.Ray = None,
-    root: options.Root = None,
-    cache: options.Cache = True,
+    *,
+    loading: options.Loading,
+    embedding: options.Embedding,
     as_json: options.Json = False,
 ) -> None:
     """Group recordings by speaker, however many there are."""
     from samevoice import retrieval
 
-    [collection] = _collections(context, [inputs])
-    found = retrieval.cluster(collection, jobs=jobs)
+    [collection] = _collections([inputs], model, loading, embedding, output)
+    found = retrieval.cluster(collection, jobs=loading.jobs)
     found.save(output)
     result = {"output": output, "clusters": found.count, "rows": len(found.paths), **vars(found)}
     text = f"Wrote {len(found.paths)} clips in {found.count} clusters to {output}."
@@ -82,29 +71,23 @@ def cluster(
 
 
 @app.command()
+@options.grouped
 def tune(
-    context: Context,
     inputs: Inputs,
     labels: options.Labels,
     output: options.Output,
     k: K = 10,
     model: options.Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
-    crops: options.Crops = 1,
-    ray: options.Ray = None,
-    root: options.Root = None,
-    cache: options.Cache = True,
+    *,
+    loading: options.Loading,
+    embedding: options.Embedding,
     as_json: options.Json = False,
 ) -> None:
     """Search ranking settings on labelled recordings, for --ranking."""
     from samevoice import retrieval
 
-    [collection] = _collections(context, [inputs], labels)
-    found = retrieval.tune(collection, labels=labels, k=k, jobs=jobs)
+    [collection] = _collections([inputs], model, loading, embedding, output, labels)
+    found = retrieval.tune(collection, labels=labels, k=k, jobs=loading.jobs)
     found.save(output)
     lines = [
         f"{f'P@{k}':8}{f'{found.tuning_speakers} speakers tuned on':>24}{f'{found.held_out_speakers} held out':>16}",
@@ -116,17 +99,59 @@ def tune(
     finish({"output": output, **vars(found)}, "\n".join(lines), as_json=as_json, skipped=found.skipped)
 
 
-def _collections(context: Context, sources: list[list[str]], *other_inputs: str | Path) -> "list[Collection]":
+@evaluate.command("retrieval")
+def score_retrieval(
+    result: Annotated[Path, Argument(help="The neighbours.csv that retrieve wrote.")],
+    labels: options.Labels,
+    k: Annotated[int | None, Option("-k", min=1, help="Score the first K neighbours. [default: all]")] = None,
+    collection: Annotated[
+        list[str] | None, Option(metavar="INPUT", help="For a result of --queries: the inputs that were searched.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Precision and mean average precision at K."""
+    from samevoice.retrieval import evaluate_retrieval
+
+    scores = evaluate_retrieval(result, labels, k=k, collection=collection)
+    text = (
+        f"P@{scores.k} {scores.precision:.4f}, mAP@{scores.k} {scores.mean_average_precision:.4f}, "
+        f"over {scores.queries} clips"
+    )
+    finish(scores, text, as_json=as_json)
+
+
+@evaluate.command("clusters")
+def score_clusters(
+    result: Annotated[Path, Argument(help="The clusters.csv that cluster wrote.")],
+    labels: options.Labels,
+    as_json: options.Json = False,
+) -> None:
+    """B-cubed precision, recall and F."""
+    from samevoice.retrieval import evaluate_clusters
+
+    scores = evaluate_clusters(result, labels)
+    text = (
+        f"B-cubed F {scores.f:.4f}, precision {scores.precision:.4f}, recall {scores.recall:.4f}, "
+        f"over {scores.clips} clips of {scores.speakers} speakers in {scores.clusters} clusters"
+    )
+    finish(scores, text, as_json=as_json)
+
+
+def _collections(
+    sources: list[list[str]],
+    model: list[str] | None,
+    loading: options.Loading,
+    embedding: options.Embedding,
+    output: Path,
+    *other_inputs: str | Path,
+) -> "list[Collection]":
     """Each source under the command's model options, once the output is known to be none of the inputs."""
     from samevoice.embedding import load
     from samevoice.retrieval.collection import Collection, Reader
     from samevoice.support.storage import check_output
 
-    given: dict[str, Any] = context.params
-    models, weights = list(given["model"] or []), list(given["weight"] or [])
-    how = {name: given[name] for name in ("precision", "device", "jobs", "front_end", "ray")}
-    loader = partial(load, models or None, weights=weights, **how)
-    reader = Reader(loader, weights, given["root"], given["crops"], given["cache"])
+    loader = partial(load, model, ray=embedding.ray, **vars(loading))
+    reader = Reader(loader, loading.weights, embedding.root, embedding.crops, embedding.cache)
     collections = [Collection(source, reader) for source in sources]
-    check_output(given["output"], [*other_inputs, *models, *(file for each in collections for file in each.files)])
+    check_output(output, [*other_inputs, *(model or []), *(file for each in collections for file in each.files)])
     return collections

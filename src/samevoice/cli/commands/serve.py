@@ -11,6 +11,7 @@ from samevoice.cli.commands.library import LibraryFile, Models
 
 
 @app.command()
+@options.grouped
 def serve(
     collection: Annotated[
         list[str] | None,
@@ -32,15 +33,10 @@ def serve(
     max_clip_minutes: Annotated[float, Option(min=0, help="The audio in one request, except to diarize.")] = 30,
     max_recording_minutes: Annotated[float, Option(min=0, help="A recording to diarize.")] = 240,
     max_queue: Annotated[int, Option(min=1, help="Uploads and jobs under way.")] = 64,
-    segmentation: Annotated[
-        str | None, Option(metavar="FILE|none", help="segmentation-3.0 as ONNX, or none. [default: fetched]")
-    ] = None,
+    segmentation: options.Segmentation = None,
     model: Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
+    *,
+    loading: options.Loading,
     root: options.Root = None,
 ) -> None:
     """Serve a page to see and hear voices, and an HTTP API."""
@@ -49,9 +45,7 @@ def serve(
 
     access = server.Access(host, token, allow_host or ())
     with server.listen(access, port) as listener:
-        voices = Library(
-            library, model, precision=precision, device=device, jobs=jobs, front_end=front_end, weights=weight
-        )
+        voices = Library(library, model, **vars(loading))
         application = server.create_app(
             voices.embedder,
             library=library,

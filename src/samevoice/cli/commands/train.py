@@ -1,6 +1,7 @@
 """train, distill and adapt: speech to a model."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,23 +18,38 @@ Data = Annotated[Path, Argument(metavar="DATA", help="A folder per speaker, or a
 Folder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="For the model; it is then a --model.")]
 Architecture = Annotated[
     str | None,
-    Option(metavar="NAME", help="Start afresh: ecapa-teacher, ecapa-student, campplus, resnet34, eres2netv2 or wavlm."),
+    Option(
+        metavar="NAME",
+        help="Start afresh: ecapa-teacher, ecapa-student, ecapa-quick, campplus, resnet34, eres2netv2 or wavlm.",
+    ),
 ]
-FrontEnd = Annotated[
-    str | None,
-    Option(metavar="NAME", help="3d-speaker, wespeaker or log-mel, for a new network or an unknown checkpoint."),
-]
-Augment = Annotated[
-    list[Path] | None,
-    Option(metavar="FOLDER", help="Noise, music, speech or rooms; repeatable. [default: synthesised]"),
-]
-Minutes = Annotated[float | None, Option(help="Fit the whole run into this time. [default: the recipe's epochs]")]
-Steps = Annotated[int | None, Option(min=1, help="Fit the run into this many steps.")]
-Seed = Annotated[int, Option(min=0, help="The same seed, data and steps give the same model.")]
-Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+
+
+@dataclass(frozen=True)
+class Run:
+    """The keywords that all three commands share."""
+
+    augment: Annotated[
+        list[Path] | None,
+        Option(metavar="FOLDER", help="Noise, music, speech or rooms; repeatable. [default: synthesised]"),
+    ] = None
+    minutes: Annotated[
+        float | None, Option(help="Fit the whole run into this time. [default: the recipe's epochs]")
+    ] = None
+    steps: Annotated[int | None, Option(min=1, help="Fit the run into this many steps.")] = None
+    seed: Annotated[int, Option(min=0, help="The same seed, data and steps give the same model.")] = 0
+    front_end: Annotated[
+        str | None,
+        Option(metavar="NAME", help="3d-speaker, wespeaker or log-mel, for a new network or an unknown checkpoint."),
+    ] = None
+    precision: options.Precision = "auto"
+    device: Annotated[str, Option(help="cpu, cuda or cuda:N.")] = "cpu"
+    jobs: options.Jobs = None
+    root: options.Root = None
 
 
 @app.command()
+@options.grouped
 def train(
     data: Data,
     output: Folder,
@@ -43,28 +59,19 @@ def train(
         str | None,
         Option(metavar="NAME|FILE", help="scratch (the default), finetune (with --model), robust or tembr."),
     ] = None,
-    augment: Augment = None,
-    minutes: Minutes = None,
-    steps: Steps = None,
-    seed: Seed = 0,
-    front_end: FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: Device = "cpu",
-    jobs: options.Jobs = None,
-    root: options.Root = None,
+    *,
+    run: Run,
     as_json: options.Json = False,
 ) -> None:
     """Train or fine-tune a model. Repeat a killed command to resume it."""
     from samevoice import training
 
-    report = training.train(
-        data, output, model=model, architecture=architecture, recipe=recipe, augment=augment, minutes=minutes,
-        steps=steps, seed=seed, front_end=front_end, precision=precision, device=device, jobs=jobs, root=root,
-    )  # fmt: skip
+    report = training.train(data, output, model=model, architecture=architecture, recipe=recipe, **vars(run))
     _finish(report, as_json)
 
 
 @app.command()
+@options.grouped
 def distill(
     data: Data,
     output: Folder,
@@ -75,29 +82,21 @@ def distill(
     student: Annotated[str | None, Option(metavar="NAME|FILE|FOLDER", help="A trained student to start from.")] = None,
     architecture: Architecture = None,
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="[default: distill]")] = None,
-    augment: Augment = None,
-    minutes: Minutes = None,
-    steps: Steps = None,
-    seed: Seed = 0,
-    front_end: FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: Device = "cpu",
-    jobs: options.Jobs = None,
-    root: options.Root = None,
+    *,
+    run: Run,
     as_json: options.Json = False,
 ) -> None:
     """Teach a small model what a large one, or an ensemble, knows."""
     from samevoice import training
 
     report = training.distill(
-        data, output, teacher=teacher, student=student, architecture=architecture, recipe=recipe, augment=augment,
-        minutes=minutes, steps=steps, seed=seed, front_end=front_end, precision=precision, device=device, jobs=jobs,
-        root=root,
-    )  # fmt: skip
+        data, output, teacher=teacher, student=student, architecture=architecture, recipe=recipe, **vars(run)
+    )
     _finish(report, as_json)
 
 
 @app.command()
+@options.grouped
 def adapt(
     inputs: options.Inputs,
     output: Folder,
@@ -105,24 +104,14 @@ def adapt(
         str | None, Option(metavar="NAME|FILE|FOLDER", help="The model to start from. [default: campplus]")
     ] = None,
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="[default: adapt]")] = None,
-    augment: Augment = None,
-    minutes: Minutes = None,
-    steps: Steps = None,
-    seed: Seed = 0,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: Device = "cpu",
-    jobs: options.Jobs = None,
-    root: options.Root = None,
+    *,
+    run: Run,
     as_json: options.Json = False,
 ) -> None:
     """Fit a model to your own collection, without labels."""
     from samevoice import training
 
-    report = training.adapt(
-        inputs, output, model=model, recipe=recipe, augment=augment, minutes=minutes, steps=steps, seed=seed,
-        front_end=front_end, precision=precision, device=device, jobs=jobs, root=root,
-    )  # fmt: skip
+    report = training.adapt(inputs, output, model=model, recipe=recipe, **vars(run))
     _finish(report, as_json)
 
 

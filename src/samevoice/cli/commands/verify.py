@@ -21,6 +21,7 @@ Threshold = Annotated[
 
 
 @app.command()
+@options.grouped
 def verify(
     recordings: Annotated[list[str] | None, Argument(metavar="[A B]", help="Two audio or video files.")] = None,
     trials: Annotated[Path | None, Option(help="Score a VoxCeleb or Kaldi trial list instead.")] = None,
@@ -28,11 +29,8 @@ def verify(
     false_accept: FalseAccept = 0.01,
     threshold: Threshold = None,
     model: options.Models = None,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
+    *,
+    loading: options.Loading,
     root: options.Root = None,
     scp: Annotated[Path | None, Option(help="The trials' utterances. [default: wav.scp beside them]")] = None,
     cache: options.Cache = True,
@@ -47,7 +45,7 @@ def verify(
 
     if output:
         check_output(output, model or [])
-    embedder = load(model, precision=precision, device=device, jobs=jobs, front_end=front_end, weights=weight)
+    embedder = load(model, **vars(loading))
     if recordings:
         verdict = voices.verify(recordings[0], recordings[1], embedder, false_accept=false_accept, threshold=threshold)
         finish(verdict, _in_words(verdict), as_json=as_json)
@@ -77,6 +75,7 @@ def _in_words(verdict: "Verdict") -> str:
 
 
 @app.command()
+@options.grouped
 def calibrate(
     data: Annotated[Path, Argument(metavar="DATA", help="A folder per speaker, or a CSV with speaker_id, filepath.")],
     output: Annotated[
@@ -88,11 +87,8 @@ def calibrate(
     several_sittings: Annotated[
         bool, Option("--several-sittings", help="Each speaker's files were recorded on different occasions.")
     ] = False,
-    weight: options.Weights = None,
-    front_end: options.FrontEnd = None,
-    precision: options.Precision = "auto",
-    device: options.Device = "cpu",
-    jobs: options.Jobs = None,
+    *,
+    loading: options.Loading,
     root: options.Root = None,
     as_json: options.Json = False,
 ) -> None:
@@ -102,7 +98,7 @@ def calibrate(
     from samevoice.embedding import load
 
     corpus = read_corpus(data, root)
-    embedder = load(model, precision=precision, device=device, jobs=jobs, front_end=front_end, weights=weight)
+    embedder = load(model, **vars(loading))
     report = voices.calibrate(
         corpus, embedder, output=output, augment=augment, minutes=minutes, several_sittings=several_sittings
     )
