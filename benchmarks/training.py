@@ -1,4 +1,4 @@
-"""The tables of docs/training.md: python -m benchmarks.training speed | scores MODEL... | runs NAME..."""
+"""The tables of docs/training.md: python -m benchmarks.training speed | tembr | scores MODEL... | runs NAME..."""
 
 import argparse
 import statistics
@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from itertools import islice, pairwise
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
+from huggingface_hub import snapshot_download
+from msgspec.structs import replace
 
 import samevoice
+from benchmarks.conversations import clips_by_speaker
 from benchmarks.harness import SHARED, campplus, machine, print_table
 from samevoice import training
 from samevoice.audio.samples import read_audio
@@ -23,6 +25,7 @@ from samevoice.nets import build
 from samevoice.nets.front_end import front_end
 from samevoice.ranking import AUTO, COSINE, rank
 from samevoice.support.progress import displayed
+from samevoice.support.tables import write_table
 from samevoice.training.batches import Crops
 from samevoice.training.hardware import Hardware
 from samevoice.training.job import Options
@@ -67,7 +70,7 @@ def scores(model, device):
 def runs(names, folder, **options):
     """A row for each named run, in order. `teacher` must come before the students."""
     distill, data = training.read_recipe("distill"), DATA / "train"
-    fixed = msgspec.structs.replace(distill, teaching=msgspec.structs.replace(distill.teaching, dynamic=False))
+    fixed = replace(distill, teaching=replace(distill.teaching, dynamic=False))
     calls = {
         "robust": lambda: (training.train, data, {"model": campplus(), "recipe": "robust"}),
         "adapt": lambda: (training.adapt, DATA / "wild" / "files.csv", {"model": campplus()}),
@@ -80,6 +83,29 @@ def runs(names, folder, **options):
         run, source, choices = calls[name]()
         report = run(source, folder / name, augment=DATA / "augment", **choices, **options)
         yield [name, report.crops, f"{report.minutes:.1f}", *scores(folder / name, options["device"])]
+
+
+def short_tembr(folder, **options):
+    """The published stages and rates on a bare backbone, with short crops of few speakers, and few distortions."""
+    tembr, listing = training.read_recipe("tembr"), folder / "readers.csv"
+    readers = list(clips_by_speaker("train/train.csv", "ls").items())[:24]
+    write_table(listing, ["speaker_id", "filepath"], [(name, clip) for name, clips in readers for clip in clips])
+    recipe = replace(
+        tembr,
+        stages=tuple(replace(stage, chunk_seconds=1.0) for stage in tembr.stages),
+        speed=replace(tembr.speed, chance=0),
+        distortions=replace(tembr.distortions, spared=0.75),
+        batch=16,
+        held_out=0.25,
+        checks=1,
+    )
+    backbone = snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=["config.json", "model.safetensors"])
+    report = training.train(
+        listing, folder / "tembr", model=backbone, recipe=recipe, augment=DATA / "augment", **options
+    )
+    losses = np.array_split([point.losses["speaker"] for point in report.history], 8)
+    eighths = ", ".join(f"{part.mean():.1f}" for part in losses)
+    return report.crops, f"{report.minutes:.1f}", eighths, report.before, report.after
 
 
 def plain_loop(model, architecture, recipe, steps):
@@ -123,7 +149,7 @@ def speed(steps):
     }
 
     def crops_a_minute(loop, model, architecture, name):
-        recipe = msgspec.structs.replace(training.read_recipe(name), held_out=0)
+        recipe = replace(training.read_recipe(name), held_out=0)
         ends = list(loop(model, architecture, recipe, WARM_STEPS + steps))[WARM_STEPS - 1 :]
         return 60 * recipe.batch / statistics.median(later - earlier for earlier, later in pairwise(ends))
 
@@ -135,7 +161,7 @@ def speed(steps):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["speed", "scores", "runs"])
+    parser.add_argument("table", choices=["speed", "tembr", "scores", "runs"])
     parser.add_argument("names", nargs="*", help="models, or of: robust adapt teacher alone fixed dynamic")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--steps", type=int)
@@ -146,6 +172,9 @@ def main():
     print(machine())
     if asked.table == "speed":
         print_table(["Crops a minute", "Plain float32 loop", "Trainer", "Ratio"], speed(asked.steps or 8))
+    elif asked.table == "tembr":
+        row = short_tembr(asked.folder, steps=asked.steps or 130, device=asked.device, jobs=asked.jobs)
+        print_table(["Crops", "Minutes", "Loss in each eighth", "Held out, before", "After"], [row])
     elif asked.table == "scores":
         rows = ([name, *scores(campplus() if name == "campplus" else name, asked.device)] for name in asked.names)
         print_table(["Model", *SCORE_COLUMNS], rows)

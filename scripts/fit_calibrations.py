@@ -9,7 +9,6 @@ import samevoice
 from samevoice.augment import read_corpus
 from samevoice.models.resolve import BUILTIN
 from samevoice.support.progress import displayed, terminal_bar
-from samevoice.training.exam import hold_out
 from samevoice.voices.calibrating import embed_crops
 from samevoice.voices.calibration import SHIPPED
 from samevoice.voices.fitting import fit
@@ -18,15 +17,13 @@ from samevoice.voices.fitting import fit
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="builtin, or CAM++ by name or file.")
-    parser.add_argument("data", help="Labelled speech. For builtin, the data that it was trained on.")
+    parser.add_argument("data", help="Labelled speech.")
     parser.add_argument("sounds", help="A folder with noise/, music/ and rir/.")
     arguments = parser.parse_args()
 
     embedder, corpus = samevoice.load(arguments.model), read_corpus(arguments.data)
-    path = SHIPPED / "campplus.json"
-    if arguments.model == "builtin":
-        # A model is surer of the voices that it was trained on than of any other.
-        corpus, path = hold_out(corpus, 0.1)[1], BUILTIN / "calibration.json"
+    # builtin's own training speakers count too: the few that it never heard let in twice the strangers asked for.
+    path = BUILTIN / "calibration.json" if arguments.model == "builtin" else SHIPPED / "campplus.json"
     with displayed(terminal_bar):
         crops, _ = embed_crops(corpus, embedder, [arguments.sounds])
     calibration, eer, cosine_eer, cllr = fit(crops, embedder.identity)

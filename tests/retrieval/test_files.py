@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import samevoice
 from samevoice.ranking import RECIPES
 from samevoice.retrieval import evaluate_retrieval, retrieve, tune
 from samevoice.retrieval.labels import speaker_names
@@ -94,3 +95,10 @@ def test_tune_writes_the_ranking_that_it_reports_on(cli, tmp_path):
 def test_tune_needs_speakers_to_hold_out_and_says_so_before_any_model_runs():
     with pytest.raises(InputError, match="at least 4"):
         tune(["a.wav", "b.wav", "c.wav"], "no-such-model", labels=["A", "A", "B"], k=1)
+
+
+def test_saved_vectors_rank_exactly_as_their_audio_does(voices, tmp_path):
+    (heard := samevoice.embed(voices, "builtin")).save(tmp_path / "vectors.npy")
+    np.testing.assert_array_equal(samevoice.Embeddings.read(tmp_path / "vectors.npy").vectors, heard.vectors)
+    direct, saved = (samevoice.retrieve(source, "builtin") for source in (voices, tmp_path / "vectors.npy"))
+    np.testing.assert_array_equal(direct.scores, saved.scores)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import typer
 
 from samevoice.support.progress import log
+from samevoice.support.tables import encodable
 
 
 def finish(result: object, text: str, *, as_json: bool, skipped: Mapping[str, str] | None = None) -> None:
@@ -13,14 +14,10 @@ def finish(result: object, text: str, *, as_json: bool, skipped: Mapping[str, st
     for name, cause in (skipped or {}).items():
         log.warning("Skipped %s: %s", name, cause)
     if as_json:
-        import msgspec
+        from samevoice.support.formats import to_json
 
-        sys.stdout.write(msgspec.json.encode(result, enc_hook=_plain).decode() + "\n")
+        sys.stdout.write(to_json(result).decode())
     elif text:
-        print(text)
+        print(encodable(text))
     if skipped:
         raise typer.Exit(3)
-
-
-def _plain(value: object) -> object:
-    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -11,6 +11,7 @@ from samevoice.diarization import formats
 from samevoice.diarization.transcripts import Cue, attributed
 from samevoice.metrics.diarization import Turn
 from samevoice.support.arrays import Floats
+from samevoice.support.formats import to_json
 
 JSON_VERSION = 1
 DEFAULT_LABELS = re.compile(r"speaker-\d+")
@@ -54,7 +55,7 @@ class Diarization:
         if format == "rttm":
             return formats.rttm(self.name, self.turns)
         if format == "json":
-            return msgspec.json.format(msgspec.json.encode(self.as_dict()), indent=1).decode() + "\n"
+            return to_json(self.as_dict(), indent=1).decode()
         cues = self.cues or [Cue(start, end, "", speaker) for start, end, speaker in self.turns]
         return formats.srt(cues) if format == "srt" else formats.vtt(cues)
 

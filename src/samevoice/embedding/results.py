@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from samevoice.support.arrays import Bools, Floats, unit
 from samevoice.support.errors import AudioError, InputError
-from samevoice.support.formats import read_json
+from samevoice.support.formats import read_json, to_json
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike, replacing
-from samevoice.support.tables import encodable
 
 FORMAT_VERSION = 1
 _OK = "ok"
@@ -70,13 +69,12 @@ class Embeddings:
     def save(self, path: PathLike) -> None:
         """Write the vectors as .npy, and beside them a companion that names the model and the rows."""
         vectors = np.ascontiguousarray(self.vectors, np.float32)
-        rows = [_Row(encodable(name), self.problems.get(row, _OK)) for row, name in enumerate(self.paths)]
-        model = self.model and encodable(self.model)
-        companion = _Companion(FORMAT_VERSION, model, self.model_identity, zlib.crc32(vectors.data), rows)
+        rows = [_Row(name, self.problems.get(row, _OK)) for row, name in enumerate(self.paths)]
+        companion = _Companion(FORMAT_VERSION, self.model, self.model_identity, zlib.crc32(vectors.data), rows)
         with replacing(path) as draft, replacing(companion_path(path)) as companion_draft:
             with draft.open("wb") as file:
                 np.save(file, vectors)
-            companion_draft.write_bytes(msgspec.json.format(msgspec.json.encode(companion), indent=1) + b"\n")
+            companion_draft.write_bytes(to_json(companion, indent=1))
 
     @classmethod
     def of(cls, array: NDArray[Any], origin: PathLike = "The array") -> "Embeddings":
@@ -84,7 +82,9 @@ class Embeddings:
         if array.ndim != 2 or not array.size or array.dtype.kind not in "fiu":
             raise InputError(f"{origin} must hold one vector of numbers a row, not {array.dtype} {list(array.shape)}.")
         with np.errstate(all="ignore"):
-            vectors = unit(np.asarray(array, np.float32))
+            vectors = unit(given := np.asarray(array, np.float32))
+            # Scaling a unit row again changes its last bits, and with them the draws of the `auto` ranking.
+            np.copyto(vectors, given, where=np.abs(np.einsum("ij,ij->i", given, given) - 1)[:, None] < 2e-6)
         unusable = np.flatnonzero(~(np.einsum("ij,ij->i", vectors, vectors) > 0.5)).tolist()
         vectors[unusable] = np.nan
         problems = dict.fromkeys(unusable, "its vector is zero or not finite")

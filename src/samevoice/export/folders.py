@@ -3,8 +3,6 @@
 import tempfile
 from pathlib import Path
 
-import msgspec
-
 from samevoice.export.agreement import Agreement
 from samevoice.features.filterbank import BINS
 from samevoice.models.bundle import HUB_WEIGHTS, is_bundle, read_bundle, save_safetensors, write_bundle
@@ -14,6 +12,7 @@ from samevoice.models.model import Model
 from samevoice.runtime import open_engine
 from samevoice.support.arrays import SAMPLE_RATE
 from samevoice.support.errors import UsageError
+from samevoice.support.formats import to_json
 from samevoice.support.storage import replacing
 
 _MLX_MODEL_TYPE = "wespeaker-resnet34-lm"
@@ -41,7 +40,7 @@ def export_mlx(model: Model, folder: Path) -> float:
     }
     with replacing(weights) as weights_draft, replacing(config) as config_draft:
         save_safetensors(to_mlx(model.tensors), weights_draft)
-        config_draft.write_bytes(msgspec.json.format(msgspec.json.encode(settings)) + b"\n")
+        config_draft.write_bytes(to_json(settings, indent=2))
         return agreement.require(open_engine(read_model(weights_draft, str(folder), None), "exact", "cpu"))
 
 

@@ -19,7 +19,7 @@ from samevoice.features import FRONT_ENDS
 from samevoice.models.containers import read_tensors
 from samevoice.models.model import Model, Network, shipped_graph
 from samevoice.support.errors import ModelError, SameVoiceError, UsageError
-from samevoice.support.formats import read_json
+from samevoice.support.formats import read_json, to_json
 from samevoice.support.storage import replacing
 
 FORMAT_VERSION = 1
@@ -75,7 +75,7 @@ def write_bundle(model: Model, folder: Path, *, half: bool = False, extras: Iter
     with ExitStack() as drafts:
         for extra in extras:
             shutil.copyfile(extra, drafts.enter_context(replacing(folder / extra.name)))
-        description = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+        description = to_json(manifest, indent=2)
         drafts.enter_context(replacing(folder / MANIFEST)).write_bytes(description)
         save_safetensors(tensors, drafts.enter_context(replacing(folder / manifest.weights)))
         if graph:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError, SameVoiceError
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import read_text
+from samevoice.support.tables import encodable, read_text
 
 Content = TypeVar("Content")
 
@@ -32,6 +32,20 @@ def read_json(path: Path, kind: type[Content], newest: int, error: type[SameVoic
         return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError as cause:
         raise error(f"{path} is damaged ({cause}). {remedy}") from cause
+
+
+def to_json(value: object, indent: int = -1) -> bytes:
+    """One line, or indented, with a line end. Arrays become lists, and any file name becomes text."""
+    plain = msgspec.to_builtins(value, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd))
+    return msgspec.json.format(msgspec.json.encode(_with_encodable_text(plain)), indent=indent) + b"\n"
+
+
+def _with_encodable_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_with_encodable_text(key): _with_encodable_text(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_encodable_text, value))
+    return encodable(value) if isinstance(value, str) else value
 
 
 def has_schema(database: sqlite3.Connection, path: Path, application_id: int, newest: int) -> bool:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from samevoice.support.formats import to_json
 from samevoice.support.storage import replacing
 from samevoice.training.recipe import Recipe
 
@@ -68,7 +69,7 @@ class Report(msgspec.Struct, kw_only=True):
 
     def write(self, folder: Path) -> None:
         with replacing(folder / REPORT) as draft:
-            draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+            draft.write_bytes(to_json(self, indent=2))
         with replacing(folder / CURVES) as draft:
             self._draw(draft)
 

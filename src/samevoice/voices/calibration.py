@@ -11,7 +11,7 @@ import numpy as np
 from samevoice.embedding import Embedder
 from samevoice.support.arrays import Floats, Ints, unit
 from samevoice.support.errors import ModelError
-from samevoice.support.formats import read_json
+from samevoice.support.formats import read_json, to_json
 from samevoice.support.storage import replacing
 from samevoice.voices.speech import clarity, speech_seconds
 
@@ -93,7 +93,7 @@ class Calibration(msgspec.Struct, frozen=True):
 
     def save(self, path: Path) -> None:
         with replacing(path) as draft:
-            draft.write_bytes(msgspec.json.encode(self) + b"\n")
+            draft.write_bytes(to_json(self))
 
 
 def clip_terms(vectors: Floats, measures: Floats) -> Floats:

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError
-from samevoice.support.formats import has_schema, matrix_of_blobs
+from samevoice.support.formats import has_schema, matrix_of_blobs, to_json
 from samevoice.support.storage import PathLike, check_output, replacing
 from samevoice.support.tables import encodable
 from samevoice.voices.model_record import ModelRecord
@@ -165,7 +164,7 @@ def export(path: Path, output: PathLike, name: str | None) -> int:
     content = {"format_version": SCHEMA_VERSION, "model": model, "clips": rows}
     with replacing(output) as draft:
         draft.touch(0o600)
-        draft.write_bytes(msgspec.json.encode(content, enc_hook=np.ndarray.tolist) + b"\n")
+        draft.write_bytes(to_json(content))
         if Path(output).is_file():
             Path(output).chmod(0o600)  # its rights pass to the file that replaces it
     return len(rows)

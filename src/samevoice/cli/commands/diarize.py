@@ -49,7 +49,6 @@ def diarize(
     from samevoice.diarization import Archive
     from samevoice.diarization.timeline import timeline
     from samevoice.support.progress import log
-    from samevoice.support.tables import encodable
 
     formats = [name.strip().lower() for given in formats or () for name in given.split(",")]
     archive = Archive(output, model, **vars(loading))
@@ -70,9 +69,9 @@ def diarize(
     results = dict(zip(shown, archive.results(update.stems[name] for name in shown), strict=True))
     summary = {
         "output": output,
-        "recordings": [{"filepath": encodable(name)} | result.as_dict() for name, result in results.items()],
-        "diarized": list(map(encodable, update.diarized)),
-        "skipped": {encodable(name): cause for name, cause in update.skipped.items()},
+        "recordings": [{"filepath": name} | result.as_dict() for name, result in results.items()],
+        "diarized": update.diarized,
+        "skipped": update.skipped,
     }
     timelines = [] if as_json else [timeline(result, shutil.get_terminal_size().columns) for result in results.values()]
     done = f"{len(update.diarized)} diarized, {len(update.stems) - len(update.diarized)} unchanged. Results: {output}"
@@ -93,12 +92,13 @@ def search(
     loading: options.Loading,
     as_json: options.Json = False,
 ) -> None:
-    """List where a voice speaks in a diarized archive: file, start, end, score and label, best first."""
+    """List where a voice speaks in an archive.
+
+    Each line has file, start, end, score and label, best first.
+    """
     from samevoice import diarization
-    from samevoice.support.tables import encodable
 
     hits = diarization.search(query, folder, model, threshold=threshold, limit=limit, **vars(loading))
-    hits = [hit._replace(file=encodable(hit.file)) for hit in hits]
     lines = (f"{file}\t{start:.2f}\t{end:.2f}\t{score:.3f}\t{speaker}" for file, start, end, score, speaker in hits)
     finish([hit._asdict() for hit in hits] if as_json else None, "" if as_json else "\n".join(lines), as_json=as_json)
 

@@ -24,7 +24,7 @@ def export(
     front_end: options.FrontEnd = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a model for another runtime, and check it against its source."""
+    """Write a model for another runtime, and check the result."""
     from samevoice.export import export_model
 
     done = export_model(model, output, to, waveform=waveform, quantise=quantise, front_end=front_end)
