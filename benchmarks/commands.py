@@ -15,9 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
-import av
 import httpx
 import numpy as np
+import soxr
 
 import samevoice
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
@@ -26,6 +26,7 @@ from samevoice.audio.samples import read_audio
 from samevoice.augment import read_corpus
 from samevoice.support.arrays import SAMPLE_RATE
 from samevoice.support.tables import write_table
+from tests.media import encode
 
 SIZES = {"tiny": (16, 0.5), "usual": (160, 3), "tenfold": (1600, 30)}  # clips, and minutes of conversation
 CODECS = {"flac": "flac", "mp3": "libmp3lame", "m4a": "aac", "wav": "pcm_s24le"}
@@ -33,11 +34,8 @@ UPLOAD_FILES = 50
 
 
 def write_stereo(path, samples):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(CODECS[path.suffix[1:]], 44_100, {"aac_coder": "fast"}, layout="stereo")
-        frame = av.AudioFrame.from_ndarray(np.stack([samples, 0.7 * samples]), "fltp", "stereo")
-        frame.sample_rate = SAMPLE_RATE
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+    wide = soxr.resample(samples, SAMPLE_RATE, 44_100)
+    encode(path, np.stack([wide, 0.7 * wide]), 44_100, CODECS[path.suffix[1:]])
 
 
 def make_inputs(folder, count, minutes):

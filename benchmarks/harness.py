@@ -5,13 +5,19 @@ import platform
 import re
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 SHARED = Path(__file__).resolve().parent.parent.parent / "shared"
 SAMEVOICE = [sys.executable, "-m", "samevoice"]
+# A process inherits its parent's peak memory, so a small one starts it.
+_MEASURING = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", os.waitstatus_to_exitcode(status), time.perf_counter() - started, usage.ru_maxrss)
+"""
 
 
 def campplus():
@@ -38,13 +44,12 @@ class Run:
 
 def run(command, **environment):
     """Wall time and peak memory of one process. Exit status 3, some inputs skipped, counts as done."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), env=os.environ | environment, stdout=subprocess.PIPE, text=True)
-    stdout = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 3):
+    arguments = [sys.executable, "-S", "-c", _MEASURING, *map(str, command)]
+    printed = subprocess.check_output(arguments, env=os.environ | environment, text=True)
+    stdout, status, seconds, kilobytes = printed.rsplit(" ", 3)
+    if int(status) not in (0, 3):
         raise SystemExit(f"Failed: {command}")
-    return Run(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9, stdout)
+    return Run(float(seconds), int(kilobytes) * 1024 / 1e9, stdout)
 
 
 def print_table(header, rows):

@@ -174,7 +174,7 @@ def test_the_command_shows_a_timeline_and_skips_what_it_cannot_read(cli, home, a
 
 
 def test_another_model_is_refused(home, campplus):
-    with pytest.raises(samevoice.ModelError, match="was made by"):
+    with pytest.raises(samevoice.ModelError, match="holds voiceprints made by"):
         Archive("out", [campplus, campplus]).add("in")
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Block = tuple[Floats, int]
 
 BLOCK_VALUES = 1 << 19
+_GATHERED_FRAMES = 1 << 18
 _SNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b"FORM", b"NIST")
 # No playlist format is here: a playlist would make FFmpeg open other files and URLs.
 _CONTAINERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,ogg,w64,wav,wv"
@@ -70,15 +71,22 @@ def _decode_with_ffmpeg(file: BinaryIO) -> Iterator[Block]:
         # Joined recordings can change rate or layout midway.
         runs = groupby(_sound_frames(container), lambda frame: (frame.rate, frame.layout.name, frame.format.name))
         for (rate, _, _), frames in runs:
-            to_float = av.AudioResampler("flt", frame_size=1 << 15)
+            # A decoder's frames last some 20 ms, and converting each alone would cost as much as decoding it.
+            gathered = av.AudioFifo()
             for frame in frames:
-                yield from _blocks(to_float.resample(frame), rate)
-            yield from _blocks(to_float.resample(None), rate)
+                frame.pts = None
+                gathered.write(frame)
+                if gathered.samples >= _GATHERED_FRAMES:
+                    yield _as_floats(gathered.read()), rate
+            if gathered.samples:
+                yield _as_floats(gathered.read()), rate
 
 
-def _blocks(frames: "list[av.AudioFrame]", rate: int) -> Iterator[Block]:
-    for frame in frames:
-        yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1), rate
+def _as_floats(frame: "av.AudioFrame | None") -> Floats:
+    import av
+
+    [converted] = av.AudioResampler("flt").resample(frame)
+    return np.asarray(converted.to_ndarray(), np.float32).reshape(converted.samples, -1)
 
 
 def _sound_frames(container: "av.container.InputContainer") -> "Iterator[av.AudioFrame]":
