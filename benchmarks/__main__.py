@@ -1,4 +1,4 @@
-"""Every table of the docs that a CPU can make, one benchmark after another. It takes a few hours on two cores.
+"""Every table of the docs that a CPU can make, one benchmark after another. It takes most of a day on two cores.
 
 usage: python -m benchmarks [PYTHON], where PYTHON belongs to an environment with senko
 """
@@ -10,9 +10,10 @@ COMMANDS = [
     "agreement",
     "embedding",
     "footprint",
+    "commands",
     "engines",
     "ranking accuracy --cuts 3",
-    "ranking contest",
+    "ranking contest --exact-queries 8192",
     "ranking million",
     "ranking recall",
     "verification trials sounds naming speed --model campplus",
@@ -22,6 +23,12 @@ COMMANDS = [
     "server",
     "training scores campplus builtin",
     "training speed",
+    "training tembr 12 3",
+    "training runs robust --minutes 10",
+    "training runs robust --minutes 75 --jobs 1",
+    "training runs adapt --minutes 15 --jobs 1",
+    "training runs teacher --steps 4800",
+    "training runs alone fixed dynamic --steps 1400",
 ]
 
 peers = [["diarization", "speed", "--every", "3", "--senko", python] for python in sys.argv[1:]]

@@ -1,6 +1,6 @@
 """Whole-process `samevoice embed` beside sherpa-onnx, on FLAC copies of the shared speech.
 
-usage: python -m benchmarks.embedding [--models campplus resnet34] [--sets wild clean] [--every N] [--work FOLDER]
+usage: python -m benchmarks.embedding [--models campplus resnet34 builtin] [--sets wild clean] [--every N]
 """
 
 import argparse
@@ -62,7 +62,9 @@ def plain_export(model, path):
 
 
 def model_files(name, work):
-    """What samevoice loads, and what sherpa-onnx loads. Only CAM++ has its published weights."""
+    """What samevoice loads, and what sherpa-onnx loads. ResNet34 has stand-in weights."""
+    if name == "builtin":
+        return name, None  # sherpa-onnx does not have its front end
     ours, theirs = campplus() if name == "campplus" else work / name, work / f"{name}.onnx"
     if not ours.exists():
         write_bundle(Reference(SHARED, name).model, ours)
@@ -78,7 +80,7 @@ def sherpa(model, listing, processes):
 def compare(name, sets, every, work):
     ours, theirs = model_files(name, work)
     sample, _ = flac_list("wild", 40, work)
-    processes = min({1, CORES}, key=lambda processes: sherpa(theirs, sample, processes))
+    processes = theirs and min({1, CORES}, key=lambda processes: sherpa(theirs, sample, processes))
     with tempfile.TemporaryDirectory() as cache:
 
         def embed(listing, *options):
@@ -90,15 +92,16 @@ def compare(name, sets, every, work):
         preparation, cosine = first_use - again[0].seconds, (exact * again[1]).sum(axis=1).min()
         for set_name in sets:
             listing, seconds = flac_list(set_name, every, work)
-            peer, (own, _) = sherpa(theirs, listing, processes), embed(listing)
-            speeds = f"{seconds / peer:.0f} ({processes} x {CORES // processes})", f"{seconds / own.seconds:.0f}"
+            peer, (own, _) = theirs and sherpa(theirs, listing, processes), embed(listing)
+            peer_speed = f"{seconds / peer:.0f} ({processes} x {CORES // processes})" if peer else ""
+            speeds = peer_speed, f"{seconds / own.seconds:.0f}", f"{peer / own.seconds:.2f}" if peer else ""
             rest = f"{own.peak_gb:.2f}", f"{preparation:.1f}", f"{cosine:.4f}"
-            yield name, f"{set_name}, {seconds:.0f} s", *speeds, f"{peer / own.seconds:.2f}", *rest
+            yield name, f"{set_name}, {seconds:.0f} s", *speeds, *rest
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--models", nargs="+", default=["campplus", "resnet34"])
+    parser.add_argument("--models", nargs="+", default=["campplus", "resnet34", "builtin"])
     parser.add_argument("--sets", nargs="+", default=["wild", "clean"])
     parser.add_argument("--every", type=int, default=1, help="use every nth clip")
     parser.add_argument("--work", type=Path, help="keep the FLAC copies and exports here between runs")

@@ -1,4 +1,7 @@
-"""The tables of docs/training.md: python -m benchmarks.training speed | tembr | scores MODEL... | runs NAME..."""
+"""The tables of docs/training.md.
+
+usage: python -m benchmarks.training speed | tembr LAYERS... | scores MODEL... | runs NAME...
+"""
 
 import argparse
 import statistics
@@ -21,7 +24,9 @@ from samevoice.audio.samples import read_audio
 from samevoice.augment import read_corpus
 from samevoice.metrics.retrieval import retrieval_scores
 from samevoice.metrics.verification import eer
-from samevoice.nets import build
+from samevoice.models.model import Model, Network
+from samevoice.models.resolve import resolve
+from samevoice.nets import build, tensor_shapes
 from samevoice.nets.front_end import front_end
 from samevoice.ranking import AUTO, COSINE, rank
 from samevoice.support.progress import displayed
@@ -85,7 +90,16 @@ def runs(names, folder, **options):
         yield [name, report.crops, f"{report.minutes:.1f}", *scores(folder / name, options["device"])]
 
 
-def short_tembr(folder, **options):
+def wav2vec2(layers):
+    """facebook/wav2vec2-base-960h with a new head, cut to its first transformer layers."""
+    folder = snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=["config.json", "model.safetensors"])
+    [model] = resolve(folder, fresh_head=True)
+    sizes = model.network.sizes | {"backbone": model.network.sizes["backbone"] | {"num_hidden_layers": layers}}
+    tensors = {name: model.tensors[name] for name in tensor_shapes("wavlm", sizes)}
+    return Model(model.source, Network("wavlm", sizes), model.front_end, tensors)
+
+
+def short_tembr(layers, folder, **options):
     """The published stages and rates on a bare backbone, with short crops of few speakers, and few distortions."""
     tembr, listing = training.read_recipe("tembr"), folder / "readers.csv"
     readers = list(clips_by_speaker("train/train.csv", "ls").items())[:24]
@@ -99,13 +113,12 @@ def short_tembr(folder, **options):
         held_out=0.25,
         checks=1,
     )
-    backbone = snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=["config.json", "model.safetensors"])
     report = training.train(
-        listing, folder / "tembr", model=backbone, recipe=recipe, augment=DATA / "augment", **options
+        listing, folder / "tembr", model=wav2vec2(layers), recipe=recipe, augment=DATA / "augment", **options
     )
     losses = np.array_split([point.losses["speaker"] for point in report.history], 8)
     eighths = ", ".join(f"{part.mean():.1f}" for part in losses)
-    return report.crops, f"{report.minutes:.1f}", eighths, report.before, report.after
+    return layers, report.crops, eighths, report.before, report.after
 
 
 def plain_loop(model, architecture, recipe, steps):
@@ -162,7 +175,9 @@ def speed(steps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["speed", "tembr", "scores", "runs"])
-    parser.add_argument("names", nargs="*", help="models, or of: robust adapt teacher alone fixed dynamic")
+    parser.add_argument(
+        "names", nargs="*", help="models, numbers of layers, or of: robust adapt teacher alone fixed dynamic"
+    )
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--steps", type=int)
     parser.add_argument("--device", default="cpu")
@@ -173,8 +188,9 @@ def main():
     if asked.table == "speed":
         print_table(["Crops a minute", "Plain float32 loop", "Trainer", "Ratio"], speed(asked.steps or 8))
     elif asked.table == "tembr":
-        row = short_tembr(asked.folder, steps=asked.steps or 130, device=asked.device, jobs=asked.jobs)
-        print_table(["Crops", "Minutes", "Loss in each eighth", "Held out, before", "After"], [row])
+        options = {"steps": asked.steps or 130, "device": asked.device, "jobs": asked.jobs}
+        rows = (short_tembr(int(layers), asked.folder, **options) for layers in asked.names)
+        print_table(["Layers", "Crops", "Loss in each eighth", "Held out, before", "After"], rows)
     elif asked.table == "scores":
         rows = ([name, *scores(campplus() if name == "campplus" else name, asked.device)] for name in asked.names)
         print_table(["Model", *SCORE_COLUMNS], rows)

@@ -30,11 +30,11 @@ def worst_cosine(first, second):
     return (unit(first) * unit(second)).sum(axis=1).min()
 
 
-@pytest.mark.parametrize("name", ["campplus", "resnet34", "eres2netv2", "ecapa-student"])
+@pytest.mark.parametrize("name", ["campplus", "resnet34", "eres2netv2", "ecapa-student", "builtin"])
 @needs_openvino
 def test_packing_changes_no_vector(shared, clips, name, monkeypatch):
     monkeypatch.setattr(packed, "ROW_FRAMES", (160, 208))
-    model = Reference(shared, name).model
+    model = resolve(name)[0] if name == "builtin" else Reference(shared, name).model
     clips = [*clips[:2], clips[1][:3999]]
     # In float32, so that the test holds on any processor and a leak between clips cannot hide in rounding.
     np.testing.assert_allclose(

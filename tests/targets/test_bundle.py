@@ -1,10 +1,12 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 import samevoice
 from samevoice.models.bundle import MANIFEST, read_bundle, write_bundle
+from samevoice.models.resolve import BUILTIN, resolve
 from samevoice.support.errors import ModelError, UsageError
 from tests.targets.small import distance, small_ecapa, speech
 
@@ -18,6 +20,13 @@ def test_a_bundle_of_another_size_carries_its_graph_and_replaces_only_its_own_fi
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json", ".onnx", ".safetensors", ".txt"]
     loaded = read_bundle(tmp_path, "bundle")
     assert (loaded.identity, loaded.own_graph) == (NEW.identity, NEW.graph())
+
+
+def test_weights_parted_from_their_bundle_are_still_that_model(tmp_path):
+    write_bundle(NEW, tmp_path / "bundle")
+    for model, folder in ((NEW, tmp_path / "bundle"), (read_bundle(BUILTIN, "builtin"), BUILTIN)):
+        parted = shutil.copy(*folder.glob("*.safetensors"), tmp_path)
+        assert resolve(parted)[0].identity == model.identity
 
 
 def test_half_precision_storage_keeps_the_vectors(tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import samevoice
 from samevoice.features import FRONT_ENDS
+from samevoice.models.resolve import resolve
 from samevoice.nets.front_end import front_end
 from samevoice.runtime import open_engine
 from samevoice.runtime.mlx_engine import MlxEngine
@@ -52,9 +53,9 @@ def test_mlx_embeds_from_several_threads():
     assert distance(vectors, samevoice.load(model, precision="exact").embed_samples(CLIPS)) < 1e-4
 
 
-@pytest.mark.parametrize("name", ["campplus", "resnet34", "eres2netv2", "ecapa-student"])
+@pytest.mark.parametrize("name", ["campplus", "resnet34", "eres2netv2", "ecapa-student", "builtin"])
 def test_a_padded_batch_gives_each_clips_own_vector(name):
-    model = architecture(name)
+    model = resolve(name)[0] if name == "builtin" else architecture(name)
     vectors = BatchEngine(model, CPU, half=False, batch_seconds=2)(CLIPS[1:])
     assert distance(vectors, TorchEngine(model)(CLIPS[1:])) < 1e-4
 

@@ -15,8 +15,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from samevoice.features import FRONT_ENDS
-from samevoice.models.containers import read_tensors
+from samevoice.models.containers import check_description, description, read_tensors
 from samevoice.models.model import Model, Network, shipped_graph
 from samevoice.support.errors import ModelError, SameVoiceError, UsageError
 from samevoice.support.formats import read_json, to_json
@@ -75,24 +74,20 @@ def write_bundle(model: Model, folder: Path, *, half: bool = False, extras: Iter
     with ExitStack() as drafts:
         for extra in extras:
             shutil.copyfile(extra, drafts.enter_context(replacing(folder / extra.name)))
-        description = to_json(manifest, indent=2)
-        drafts.enter_context(replacing(folder / MANIFEST)).write_bytes(description)
-        save_safetensors(tensors, drafts.enter_context(replacing(folder / manifest.weights)))
+        drafts.enter_context(replacing(folder / MANIFEST)).write_bytes(to_json(manifest, indent=2))
+        save_safetensors(tensors, drafts.enter_context(replacing(folder / manifest.weights)), description(model))
         if graph:
             drafts.enter_context(replacing(folder / str(manifest.graph))).write_bytes(graph)
     for name in outdated:
         (folder / name).unlink(missing_ok=True)
 
 
-def save_safetensors(tensors: dict[str, NDArray[Any]], path: Path) -> None:
+def save_safetensors(tensors: dict[str, NDArray[Any]], path: Path, metadata: dict[str, str] | None = None) -> None:
     """Through an ordinary write, so that the file gets the usual permissions and a full disk is an OSError."""
-    path.write_bytes(safetensors.numpy.save(tensors))
+    path.write_bytes(safetensors.numpy.save(tensors, metadata))
 
 
 def _read_manifest(folder: Path) -> _Manifest:
     manifest = read_json(folder / MANIFEST, _Manifest, FORMAT_VERSION, ModelError, "Export or train the model again.")
-    if manifest.front_end not in FRONT_ENDS:
-        raise ModelError(f"{folder / MANIFEST} names an unknown front end, {manifest.front_end}.")
-    if not isinstance(manifest.network.sizes.get("dimensions"), int):
-        raise ModelError(f"{folder / MANIFEST} is damaged: the network's sizes have no dimensions.")
+    check_description(folder / MANIFEST, manifest.network, manifest.front_end)
     return manifest

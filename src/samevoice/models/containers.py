@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from samevoice.features import FRONT_ENDS
 from samevoice.models.catalog import CATALOG
 from samevoice.models.checkpoint import read_checkpoint
 from samevoice.models.mlx_layout import from_mlx, is_mlx
@@ -18,6 +20,7 @@ from samevoice.support.errors import ModelError, UsageError
 from samevoice.support.storage import file_sha256
 from samevoice.support.tables import read_text
 
+_METADATA_KEY = "samevoice"
 _SECTIONS = ("state_dict", "model_state_dict", "model")
 _WRAPPERS = ("module.", "resnet.")
 _TRAINING_HEADS = ("projection.", "classifier.")
@@ -49,6 +52,8 @@ def read_model(
 ) -> Model:
     """The model in a checkpoint or safetensors file. Its tensors and any config beside it say what it is."""
     tensors = read_tensors(path)
+    if described := _own_description(path):
+        return Model(source, *described, tensors)
     if is_wavlm(tensors):
         return read_wavlm(path, source, tensors, norm_first=norm_first, fresh_head=fresh_head)
     if is_mlx(tensors):
@@ -90,6 +95,32 @@ def _read_safetensors(path: Path) -> Mapping[str, NDArray[Any]]:
         return safetensors.numpy.load_file(path)
     except (safetensors.SafetensorError, TypeError) as error:
         raise ModelError(f"{path} is not a usable safetensors file: {error}.") from error
+
+
+def description(model: Model) -> dict[str, str]:
+    """Metadata for a safetensors file, which may be parted from its bundle: tensors show no stride or front end."""
+    return {_METADATA_KEY: msgspec.json.encode([model.network, model.front_end]).decode()}
+
+
+def _own_description(path: Path) -> tuple[Network, str] | None:
+    if path.suffix != ".safetensors":
+        return None
+    with safetensors.safe_open(path, "np") as file:
+        text = (file.metadata() or {}).get(_METADATA_KEY)
+    try:
+        described = msgspec.json.decode(text or "null", type=tuple[Network, str] | None)
+    except msgspec.DecodeError as error:
+        raise ModelError(f"{path} is damaged: {error}.") from error
+    if described:
+        check_description(path, *described)
+    return described
+
+
+def check_description(path: Path, network: Network, front_end: str) -> None:
+    if front_end not in FRONT_ENDS:
+        raise ModelError(f"{path} names an unknown front end, {front_end}.")
+    if not isinstance(network.sizes.get("dimensions"), int):
+        raise ModelError(f"{path} is damaged: the network's sizes have no dimensions.")
 
 
 def _published_front_end(path: Path) -> str | None:
