@@ -28,7 +28,7 @@ from samevoice.support.arrays import SAMPLE_RATE
 from samevoice.support.tables import write_table
 from tests.media import encode
 
-SIZES = {"tiny": (16, 0.5), "usual": (160, 3), "tenfold": (1600, 30)}  # clips, and minutes of conversation
+SIZES = {"tiny": (32, 0.5), "usual": (160, 3), "tenfold": (1600, 30)}  # clips, and minutes of conversation
 CODECS = {"flac": "flac", "mp3": "libmp3lame", "m4a": "aac", "wav": "pcm_s24le"}
 UPLOAD_FILES = 50
 

@@ -64,7 +64,7 @@ class Service:
         return load_detector(self.segmentation, self.embedder)
 
     def clips(self, uploads: Sequence[UploadFile]) -> list[Recording]:
-        return read_clips(uploads, self.limits.clip_minutes)
+        return read_clips(uploads, self.limits.clip_minutes, self.embedder.jobs)
 
     async def run(self, request: Request, work: Callable[[], Result]) -> Result:
         """On a worker, for as long as the client waits."""

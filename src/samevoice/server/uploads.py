@@ -1,6 +1,7 @@
 """Uploaded files as samples, within the limits of duration. A client's file name is only ever a label."""
 
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,7 +12,8 @@ from samevoice.audio.inputs import Recording
 from samevoice.audio.samples import read_blocks, stated_seconds
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError
-from samevoice.support.progress import progress
+from samevoice.support.parallel import ordered_map, single_threaded_blas
+from samevoice.support.progress import Advance, progress
 
 _LONGEST_LABEL = 200
 _SHORT_BYTES = 1 << 20
@@ -21,19 +23,21 @@ def label(upload: UploadFile) -> str:
     return "".join(filter(str.isprintable, upload.filename or ""))[-_LONGEST_LABEL:] or "audio"
 
 
-def read_clips(uploads: Sequence[UploadFile], minutes: float) -> list[Recording]:
+def read_clips(uploads: Sequence[UploadFile], minutes: float, threads: int) -> list[Recording]:
     """A recording for each upload. One that cannot be decoded is passed on as it is, for the API to name the cause."""
-    clips, seconds = [], 0.0
-    for upload in uploads:
-        try:
-            samples = np.concatenate([np.empty(0, np.float32), *_blocks(upload, minutes, seconds)])
-        except AudioError:
-            upload.file.seek(0)
-            clips.append(Recording(label(upload), upload.file))
-        else:
-            seconds += len(samples) / SAMPLE_RATE
-            clips.append(Recording(label(upload), (samples, SAMPLE_RATE)))
-    return clips
+    with progress("Decoding", None) as advance, single_threaded_blas():
+        allowance = _Allowance(minutes, advance)
+
+        def read(upload: UploadFile) -> Recording:
+            try:
+                check_header(upload, minutes)
+                samples = np.concatenate([np.empty(0, np.float32), *allowance.blocks(upload)])
+            except AudioError:
+                upload.file.seek(0)
+                return Recording(label(upload), upload.file)
+            return Recording(label(upload), (samples, SAMPLE_RATE))
+
+        return list(ordered_map(read, uploads, threads) if len(uploads) > 1 else map(read, uploads))
 
 
 @contextmanager
@@ -41,7 +45,8 @@ def read_recording(upload: UploadFile, minutes: float) -> Iterator[Floats]:
     """The samples in a nameless file: hours of them would fill the memory, and a header may hide their number."""
     with tempfile.TemporaryFile() as file:
         try:
-            file.writelines(block.tobytes() for block in _blocks(upload, minutes))
+            with progress("Decoding", check_header(upload, minutes)) as advance:
+                file.writelines(block.tobytes() for block in _Allowance(minutes, advance).blocks(upload))
             if not file.tell():
                 raise AudioError("empty: it holds no audio")
         except AudioError as error:
@@ -60,14 +65,20 @@ def check_header(upload: UploadFile, minutes: float) -> float | None:
     return seconds
 
 
-def _blocks(upload: UploadFile, minutes: float, earlier_seconds: float = 0) -> Iterator[Floats]:
-    seconds = earlier_seconds
-    with progress("Decoding", check_header(upload, minutes)) as advance:
+class _Allowance:
+    """The minutes that one request may decode, on any number of threads."""
+
+    def __init__(self, minutes: float, advance: Advance) -> None:
+        self._minutes, self._advance = minutes, advance
+        self._seconds, self._lock = 0.0, threading.Lock()
+
+    def blocks(self, upload: UploadFile) -> Iterator[Floats]:
         upload.file.seek(0)
         for block in read_blocks(upload.file):
-            seconds += len(block) / SAMPLE_RATE
-            _check(seconds, minutes)
-            advance(len(block) / SAMPLE_RATE)
+            with self._lock:
+                self._seconds += len(block) / SAMPLE_RATE
+                _check(self._seconds, self._minutes)
+                self._advance(len(block) / SAMPLE_RATE)
             yield block
 
 

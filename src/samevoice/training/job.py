@@ -101,11 +101,10 @@ class Job:
         learner = Learner(self.start, self.teachers, corpus, anchors, recipe, host)
         crops.read_ahead(min(_READING_SECONDS, _READING_SHARE * budget.seconds))
         trainer = Trainer(learner, crops, exam, Pace(self._steps(), budget), workspace)
-        strength = recipe.anchoring.restoring if recipe.anchoring and can_restore(self.start) else 0
-        restoring_seconds = _RESTORING_SHARE * budget.seconds if strength else 0
+        restoring_seconds = _RESTORING_SHARE * budget.seconds if can_restore(self.start, recipe.anchoring) else 0
         trained = replace(self.start, tensors=trainer.run(reserve_seconds + restoring_seconds), folder=None)
-        if anchors and strength:
-            trained = host.from_leader(lambda: self._restored(trained, anchors, strength, restoring_seconds))
+        if anchors and restoring_seconds:
+            trained = host.from_leader(lambda: self._restored(trained, anchors, restoring_seconds))
             trainer.adopt(trained.tensors)
         standing = trainer.standing
         skipped = [*host.from_all(standing.skipped), anchors.skipped if anchors else {}, exam.skipped if exam else {}]
@@ -138,11 +137,12 @@ class Job:
         crops = len(self.corpus.paths) * sum(stage.epochs for stage in self.recipe.stages)
         return self.options.steps or math.ceil(crops / (self.recipe.batch * self.host.processes))
 
-    def _restored(self, trained: Model, anchors: Anchors, strength: float, seconds: float) -> Model:
+    def _restored(self, trained: Model, anchors: Anchors, seconds: float) -> Model:
+        assert self.recipe.anchoring
         takes = anchors.takes.one_for_each_voice(_RESTORING_FILES)
         now = find_anchors(self.corpus, takes, self.embedder(trained), seconds, self.options.seed)
         before = anchors.vectors[np.searchsorted(anchors.takes.numbers, now.takes.numbers)]
-        return followed_by(trained, restoring_map(now.vectors, before, strength))
+        return followed_by(trained, restoring_map(now.vectors, before, self.recipe.anchoring))
 
     def _anchors(self, workspace: Workspace, budget: Budget) -> Anchors:
         takes = Takes.of(self.corpus, self.recipe)

@@ -55,6 +55,8 @@ class Anchoring(_Table, frozen=True):
     """The share of the anchors' common mean that is taken away."""
     restoring: Weight = 0.0
     """How firmly the last layer is corrected at the end, so that undistorted files get their anchors back."""
+    whitening: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    """The power by which that correction also evens out the anchors' directions; 0.5 would do so fully."""
 
 
 class Teaching(_Table, frozen=True):

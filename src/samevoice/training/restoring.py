@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from samevoice.models.model import Model
+from samevoice.ranking.whitening import whitener
 from samevoice.support.arrays import Floats
+from samevoice.training.recipe import Anchoring
 
 _BATCH_NORM_EPS = 1e-5
+_WHITENING_RIDGE = 1.0
 _LAST_LAYERS = {  # the last linear layer, and the BatchNorm after it. WavLM's head ends in a ReLU.
     "campplus": ("xvector.dense.linear", "xvector.dense.nonlinear.batchnorm"),
     "ecapa": ("fc_emb", "bn_emb"),
@@ -16,15 +19,19 @@ _LAST_LAYERS = {  # the last linear layer, and the BatchNorm after it. WavLM's h
 }
 
 
-def can_restore(model: Model) -> bool:
-    return model.network.family in _LAST_LAYERS
+def can_restore(model: Model, settings: Anchoring | None) -> bool:
+    return bool(settings and (settings.restoring or settings.whitening)) and model.network.family in _LAST_LAYERS
 
 
-def restoring_map(now: Floats, before: Floats, strength: float) -> Floats:
+def restoring_map(now: Floats, before: Floats, settings: Anchoring) -> Floats:
     """The matrix that takes these files' unit vectors nearest to what they were, held near the identity."""
-    files, dimensions = now.shape
+    (files, dimensions), strength = now.shape, settings.restoring
     prior = np.eye(dimensions) * max(files / dimensions, 1)
-    return np.asarray(np.linalg.solve(prior + strength * now.T @ now, prior + strength * now.T @ before).T, np.float32)
+    back = np.linalg.solve(prior + strength * now.T @ now, prior + strength * now.T @ before)
+    # Few files show few directions, and those are not to be taken for the loud ones.
+    ridge = max(_WHITENING_RIDGE, (2 * dimensions / files) ** 2)
+    matrix = whitener(before, power=settings.whitening, ridge=ridge) @ back.T
+    return np.asarray(matrix * (ridge * np.square(before).mean()) ** settings.whitening, np.float32)
 
 
 def followed_by(model: Model, matrix: Floats) -> Model:
