@@ -84,8 +84,8 @@ def test_a_quantised_export_is_int8_and_smaller(name, tmp_path):
 
 
 def test_int8_that_falls_short_gives_way_to_float16(tmp_path, monkeypatch):
-    wrong = onnx_file.int8_transformer(small_wavlm(seed=1))
-    monkeypatch.setattr(onnx_file, "int8_transformer", lambda model: wrong)
+    wrong = onnx_file.quantised_graph(small_wavlm(seed=1))
+    monkeypatch.setattr(onnx_file, "quantised_graph", lambda model: wrong)
     assert export_model(small_wavlm(), tmp_path / "model.onnx", quantise=True).precision == "float16 weights"
 
 

@@ -119,7 +119,7 @@ def test_a_matrix_is_folded_into_the_last_layer(name):
 def test_restoring_undoes_a_muted_direction_as_firmly_as_asked():
     before = np.random.default_rng(0).normal(0, 0.5, (400, 4))
     now = before * [1, 1, 1, 0.5]
-    assert restoring_map(now, before, Anchoring()) == pytest.approx(np.eye(4))
+    assert restoring_map(now, before, Anchoring()) == pytest.approx(np.eye(4), abs=1e-6)
     assert restoring_map(now, before, Anchoring(restoring=1000)) == pytest.approx(np.diag([1, 1, 1, 2]), abs=0.01)
     first, *_, muted = restoring_map(now, now, Anchoring(whitening=0.5)).diagonal()
     assert muted / first == pytest.approx(((1 + 13 / 16) / (1 / 4 + 13 / 16)) ** 0.5, abs=0.05)

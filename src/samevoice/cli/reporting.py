@@ -12,7 +12,7 @@ from samevoice.support.tables import encodable
 def finish(result: object, text: str, *, as_json: bool, skipped: Mapping[str, str] | None = None) -> None:
     """Print `result` as JSON or `text` for people; name each skipped input with its cause and then exit with 3."""
     for name, cause in (skipped or {}).items():
-        log.warning("Skipped %s: %s", name, cause)
+        log.warning("Skipped %s: %s", encodable(name), cause)
     if as_json:
         from samevoice.support.formats import to_json
 
