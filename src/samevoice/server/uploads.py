@@ -3,6 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,7 +13,7 @@ from samevoice.audio.inputs import Recording
 from samevoice.audio.samples import read_blocks, stated_seconds
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError
-from samevoice.support.parallel import ordered_map, single_threaded_blas
+from samevoice.support.parallel import single_threaded_blas
 from samevoice.support.progress import Advance, progress
 
 _LONGEST_LABEL = 200
@@ -37,7 +38,9 @@ def read_clips(uploads: Sequence[UploadFile], minutes: float, threads: int) -> l
                 return Recording(label(upload), upload.file)
             return Recording(label(upload), (samples, SAMPLE_RATE))
 
-        return list(ordered_map(read, uploads, threads) if len(uploads) > 1 else map(read, uploads))
+        # Leaving the pool waits for its threads, so none reads an upload that a refusal has closed.
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(read, uploads) if len(uploads) > 1 else map(read, uploads))
 
 
 @contextmanager
