@@ -96,10 +96,15 @@ def test_a_fault_leaves_whole_files_or_none_and_a_rerun_finishes(command, inputs
             assert results(cli) == expected, story
 
 
-@pytest.mark.parametrize("command", COMMANDS[:2], ids=lambda command: command.split()[0])
-def test_a_full_disk_leaves_the_older_output(command, inputs, monkeypatch):
+@pytest.mark.parametrize(("command", "is_first_use"), [(COMMANDS[0], True), (COMMANDS[0], False), (COMMANDS[1], False)])
+def test_a_full_disk_leaves_the_older_output(command, is_first_use, inputs, cli, monkeypatch, tmp_path):
     monkeypatch.chdir(inputs)
+    monkeypatch.setenv("SAMEVOICE_CACHE", str(tmp_path))
+    if not is_first_use:
+        cli("embed", "clips/voice-a-01.opus", "--model", "builtin", "-o", "prepared.npy")
     (older := Path("older.npy")).write_text("older")
     status, _, stderr = struck("fill", 1, f"{command.rpartition(' ')[0]} {older}")
     assert (status, older.read_text(), list(inputs.glob(".*"))) == (1, "older", [])
+    assert not Path("older.npy.json").exists()
+    assert "Traceback" not in stderr
     assert stderr.splitlines()[-1].startswith("Error: ")
