@@ -36,6 +36,7 @@ from samevoice.training.hardware import Hardware
 from samevoice.training.job import Options
 from samevoice.training.start import starting_model
 from samevoice.training.takes import Takes
+from samevoice.voices.trial_lists import read_trials
 
 DATA = SHARED / "data"
 PACKET_SAMPLES = 320
@@ -62,10 +63,10 @@ def scores(model, device):
         else:
             vectors = embedder.embed(corpus.paths).vectors
         by_path = dict(zip(corpus.paths, vectors, strict=True))
-        trials = [line.split() for line in (DATA / name / "trials.txt").read_text().splitlines()]
-        cosines = [by_path[str(DATA / name / a)] @ by_path[str(DATA / name / b)] for _, a, b in trials]
+        trials = read_trials(DATA / name / "trials.txt")
+        cosines = [by_path[str(DATA / name / a)] @ by_path[str(DATA / name / b)] for a, b, _ in trials]
         precisions = [retrieval_scores(rank(vectors, 10, each).neighbours, corpus.speakers) for each in rankings]
-        error_rate = eer(cosines, [same == "1" for same, _, _ in trials])
+        error_rate = eer(cosines, [trial.target for trial in trials])
         return [f"{error_rate:.1%}", *(f"{each.precision:.3f}" for each in precisions)]
 
     unseen = measure("clean", [COSINE], overdriven_with_dropouts)

@@ -48,6 +48,11 @@ class Voices:
     trust: float
     """From 0 to 1: how far independent chains agree beyond what channels alone bring about."""
 
+    @property
+    def unanimous(self) -> Ints:
+        """For each clip, a number from 0 that it shares with the clips that every chain gives to its speaker."""
+        return np.unique(self.guesses, axis=0, return_inverse=True)[1]
+
 
 def adapt(centred: Floats, settings: Settings, searcher: Searcher) -> tuple[Floats, Voices]:
     """Unit vectors with the collection's own noise and channels taken out, and its speakers."""

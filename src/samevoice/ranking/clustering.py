@@ -38,8 +38,7 @@ def _cluster(vectors: Floats, jobs: int | None) -> Ints:
     space = apply(ADAPTATION, AUTO.start(vectors, jobs))
     assert space.voices
     searcher = space.searcher
-    unanimous = np.unique(space.voices.guesses, axis=0, return_inverse=True)[1]
-    groups = _merged(unanimous, space.voices.memberships, _likeliest, _LIKELY)
+    groups = _merged(space.voices.unanimous, space.voices.memberships, _likeliest, _LIKELY)
 
     # The mixture lets a lone clip join a similar voice, and keeps a speaker's sessions apart if each is uniform.
     if (within := _cohesion(space.vectors, groups)) > 0:

@@ -103,7 +103,7 @@ def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget)
 def _small_clusters(vectors: Floats, jobs: int) -> Ints:
     """Files that every guess of the `auto` ranking puts together. Splitting a voice does little harm; merging does."""
     voices = apply(ADAPTATION, AUTO.start(vectors, jobs)).voices if len(vectors) > 1 else None
-    return np.unique(voices.guesses, axis=0, return_inverse=True)[1] if voices else np.zeros(1, np.int64)
+    return voices.unanimous if voices else np.zeros(1, np.int64)
 
 
 def surest(vectors: Floats, clusters: Ints, share: float, fewest_files: int) -> Ints:

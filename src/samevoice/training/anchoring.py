@@ -55,8 +55,8 @@ def find_anchors(corpus: Corpus, wanted: Takes, embedder: Embedder, seconds: flo
                 break
     if not any(map(len, places)):
         raise InputError("None of the files can be used. For one, {}: {}.".format(*next(iter(skipped.items()))))
-    reached, order = np.unique(np.concatenate(places), return_index=True)
-    return Anchors(wanted.subset(reached), np.concatenate(vectors)[order], skipped)
+    reached, arrivals = np.unique(np.concatenate(places), return_index=True)
+    return Anchors(wanted.subset(reached), np.concatenate(vectors)[arrivals], skipped)
 
 
 def _played(path: str, speed: float) -> Recording:
