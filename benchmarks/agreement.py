@@ -7,7 +7,7 @@ import numpy as np
 
 import samevoice
 from benchmarks.harness import SHARED, campplus, machine, print_table
-from samevoice.audio.inputs import expand
+from samevoice.formats.inputs import expand
 from samevoice.support.arrays import unit
 
 

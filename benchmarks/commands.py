@@ -24,8 +24,8 @@ from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table
 from benchmarks.server import server
 from samevoice.audio.samples import read_audio
 from samevoice.augment import read_corpus
+from samevoice.formats.tables import write_table
 from samevoice.support.arrays import SAMPLE_RATE
-from samevoice.support.tables import write_table
 from tests.media import encode
 
 SIZES = {"tiny": (32, 0.5), "usual": (160, 3), "tenfold": (1600, 30)}  # clips, and minutes of conversation

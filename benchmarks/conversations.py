@@ -4,9 +4,9 @@ import numpy as np
 
 from benchmarks.harness import SHARED
 from samevoice.audio.samples import read_audio
+from samevoice.formats.tables import read_table
 from samevoice.metrics.diarization import Turn
 from samevoice.support.arrays import SAMPLE_RATE
-from samevoice.support.tables import read_table
 
 HOP = SAMPLE_RATE // 100
 

@@ -12,10 +12,11 @@ import soxr
 
 from benchmarks.conversations import clips_by_speaker, conversation, whole
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
+from samevoice.archive import Archive
+from samevoice.archive.index import Entry, open_index
 from samevoice.audio.samples import read_audio
-from samevoice.diarization import Archive, Diarization, Speaker, Turn
-from samevoice.diarization.formats import read_rttm, rttm
-from samevoice.diarization.index import Entry, open_index
+from samevoice.diarization import Diarization, Speaker, Turn
+from samevoice.formats.rttm import read_rttm, rttm
 from samevoice.metrics.diarization import DiarizationErrors, diarization_errors
 from samevoice.support.arrays import SAMPLE_RATE, unit
 

@@ -15,8 +15,8 @@ import onnx
 import soundfile
 
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
-from samevoice.audio.inputs import expand
 from samevoice.audio.samples import read_audio
+from samevoice.formats.inputs import expand
 from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import resolve
 from samevoice.runtime.graph import bound_graph

@@ -12,8 +12,8 @@ import numpy as np
 import soundfile
 
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
-from samevoice.audio.inputs import expand
 from samevoice.audio.samples import read_audio
+from samevoice.formats.inputs import expand
 from samevoice.support.arrays import SAMPLE_RATE
 
 

@@ -15,14 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import SAMEVOICE, SHARED, machine, print_table, run
+from samevoice.formats.tables import read_table
 from samevoice.metrics.clusters import cluster_scores
 from samevoice.metrics.retrieval import retrieval_scores
 from samevoice.ranking import RECIPES, cluster_vectors, rank
 from samevoice.ranking.search import Searcher
-from samevoice.ranking.whitening import whitener
 from samevoice.retrieval.labels import speaker_numbers
+from samevoice.scoring.whitening import whitener
 from samevoice.support.arrays import unit
-from samevoice.support.tables import read_table
 
 
 def speakers_in(labels):

@@ -22,8 +22,8 @@ import soundfile
 from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
-from samevoice.audio.inputs import media_files
 from samevoice.audio.samples import read_audio
+from samevoice.formats.inputs import media_files
 from tests.server import chromium
 
 CLIENTS = 32

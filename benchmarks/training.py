@@ -22,6 +22,8 @@ from benchmarks.harness import SHARED, campplus, machine, print_table
 from samevoice import training
 from samevoice.audio.samples import read_audio
 from samevoice.augment import read_corpus
+from samevoice.formats.tables import write_table
+from samevoice.formats.trial_lists import read_trials
 from samevoice.metrics.retrieval import retrieval_scores
 from samevoice.metrics.verification import eer
 from samevoice.models.model import Model, Network
@@ -30,13 +32,11 @@ from samevoice.nets import build, tensor_shapes
 from samevoice.nets.front_end import front_end
 from samevoice.ranking import AUTO, COSINE, rank
 from samevoice.support.progress import displayed
-from samevoice.support.tables import write_table
 from samevoice.training.batches import Crops
 from samevoice.training.hardware import Hardware
 from samevoice.training.job import Options
 from samevoice.training.start import starting_model
 from samevoice.training.takes import Takes
-from samevoice.voices.trial_lists import read_trials
 
 DATA = SHARED / "data"
 PACKET_SAMPLES = 320

@@ -10,14 +10,14 @@ import numpy as np
 import samevoice
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
 from samevoice.audio.samples import read_audio
+from samevoice.formats.tables import read_table
+from samevoice.formats.trial_lists import read_trials
 from samevoice.metrics.verification import eer
+from samevoice.speakers import store
+from samevoice.speakers.model_record import ModelRecord
 from samevoice.support.arrays import unit
 from samevoice.support.progress import log
-from samevoice.support.tables import read_table
-from samevoice.voices import Library, evaluate_verification, measure_speech, store, verify, verify_trials
-from samevoice.voices.model_record import ModelRecord
-from samevoice.voices.speech import embed_speech, has_speech
-from samevoice.voices.trial_lists import read_trials
+from samevoice.voices import Library, evaluate_verification, measure_speech, verify, verify_trials
 
 DATA = SHARED / "data"
 SPLITS = 10
@@ -25,7 +25,8 @@ SPLITS = 10
 
 def labelled(name, embedder):
     """A set's usable clips: paths, vectors, measures and speakers."""
-    heard, measures = embed_speech(embedder, DATA / name / "labels.csv", cache=True)
+    heard = embedder.embed_speech(DATA / name / "labels.csv", cache=True)
+    measures = np.asarray(heard.quality)
     speakers = read_table(DATA / name / "labels.csv", ["filepath", "speaker_id"])["speaker_id"]
     return [np.asarray(column)[heard.usable] for column in (heard.paths, heard.vectors, measures, speakers)]
 
@@ -77,7 +78,7 @@ def sounds(models, folder):
     for kind in ("noise", "music"):
         recordings = map(read_audio, sorted((DATA / "augment" / kind).iterdir()))
         pieces = [piece for sound in recordings for piece in np.array_split(sound, max(1, len(sound) // 80_000))]
-        rows.append([kind, len(pieces), sum(not has_speech(measure_speech(piece)) for piece in pieces)])
+        rows.append([kind, len(pieces), sum(not measure_speech(piece).has_speech for piece in pieces)])
     print_table(["Sound", "Pieces of 5 s", "No speech"], rows)
 
 
@@ -94,7 +95,8 @@ def speed(models, folder):
     """Libraries of random vectors, since a look-up's time does not depend on what they hold."""
     embedder, rng = models["campplus"], np.random.default_rng(0)
     clip = DATA / "clean" / "audio" / "00000.opus"
-    heard, measures = embed_speech(embedder, clip, cache=False)
+    heard = embedder.embed_speech(clip, cache=False)
+    measures = np.asarray(heard.quality)
 
     def row(clips, names):
         library = Library(folder / f"{clips}-{names}.sqlite", embedder)

@@ -8,10 +8,10 @@ import argparse
 import samevoice
 from samevoice.augment import read_corpus
 from samevoice.models.resolve import BUILTIN
+from samevoice.scoring.fitting import fit
+from samevoice.speakers.scorers import SHIPPED
 from samevoice.support.progress import displayed, terminal_bar
 from samevoice.voices.calibrating import embed_crops
-from samevoice.voices.calibration import SHIPPED
-from samevoice.voices.fitting import fit
 
 
 def main():

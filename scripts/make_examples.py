@@ -6,8 +6,8 @@ from pathlib import Path
 import soundfile
 
 from samevoice.audio.samples import read_audio
+from samevoice.formats.tables import write_table
 from samevoice.support.arrays import SAMPLE_RATE
-from samevoice.support.tables import write_table
 
 FOLDER = Path(__file__).parent.parent / "examples" / "voices"
 VOICES = {  # eSpeak's voice and pitch

@@ -16,6 +16,8 @@ from hypothesis import settings
 from samevoice.cli import main
 from tests.hub import mock_hub
 
+pytest_plugins = ["tests.conversations"]
+
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

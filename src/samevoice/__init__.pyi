@@ -1,24 +1,30 @@
 """The public names. Each is imported on first use."""
 
-from .diarization import Archive, diarize, evaluate_diarization, search
+from .archive import Archive, Hit, search
+from .diarization import Diarization, Turn, diarize, evaluate_diarization
 from .embedding import Embedder, Embeddings, embed, load
 from .export import export_model
 from .retrieval import Clusters, Neighbours, cluster, evaluate_clusters, evaluate_retrieval, retrieve, tune
 from .server import create_app
 from .support.errors import AudioError, ModelError, SameVoiceError
 from .training import adapt, distill, train
-from .voices import Library, calibrate, evaluate_verification, verify, verify_trials
+from .voices import Library, Match, Verdict, calibrate, evaluate_verification, verify, verify_trials
 
 __all__ = [
     "Archive",
     "AudioError",
     "Clusters",
+    "Diarization",
     "Embedder",
     "Embeddings",
+    "Hit",
     "Library",
+    "Match",
     "ModelError",
     "Neighbours",
     "SameVoiceError",
+    "Turn",
+    "Verdict",
     "adapt",
     "calibrate",
     "cluster",

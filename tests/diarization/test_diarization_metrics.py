@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate, JaccardErrorRate
 
-from samevoice.diarization.formats import rttm
+from samevoice.formats.rttm import rttm
 from samevoice.metrics.diarization import Turn, diarization_errors
 
 # Each speaker's turns lie between distinct times, so that nobody overlaps with themselves.

@@ -1,4 +1,4 @@
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
 
 import numpy as np
 import pytest
@@ -8,11 +8,11 @@ import soxr
 import samevoice
 from samevoice.audio.samples import read_audio
 from samevoice.diarization import Turn, diarize, evidence, load_detector
-from samevoice.diarization.formats import read_rttm
+from samevoice.formats.rttm import read_rttm
 from samevoice.metrics.diarization import diarization_errors
 from samevoice.models.catalog import CATALOG
+from samevoice.support.cancellation import cancelled_when
 from samevoice.support.errors import UsageError
-from samevoice.support.progress import displayed
 
 
 @pytest.fixture(scope="module")
@@ -71,19 +71,12 @@ def test_no_speech_is_an_empty_result(embedder, detector, by_loudness, level, sa
 
 def test_int8_segmentation_agrees_with_float32(trio, campplus, segmentation, detector):
     exact = load_detector(segmentation, samevoice.load(campplus, precision="exact"))
-    fast, true = (each(read_audio(trio[0]), lambda: None) for each in (detector, exact))
+    fast, true = (each(read_audio(trio[0])) for each in (detector, exact))
     assert 0 < np.abs(fast.speech - true.speech).mean() < 0.01
 
 
-def test_a_display_can_cancel(trio, embedder, detector):
-    @contextmanager
-    def cancelling(title, total):
-        def advance(amount):
-            raise InterruptedError
-
-        yield advance
-
-    with displayed(cancelling), pytest.raises(InterruptedError):
+def test_it_can_be_cancelled(trio, embedder, detector):
+    with cancelled_when(lambda: True), pytest.raises(CancelledError):
         diarize(trio[0], embedder, segmentation=detector)
 
 

@@ -7,6 +7,7 @@ from scipy import sparse
 from samevoice.diarization.clustering import NOBODY, assign_speakers
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.evidence import Evidence
+from samevoice.scoring import Quality
 from samevoice.support.arrays import unit
 
 
@@ -20,7 +21,7 @@ def evidence_of(people, *, noise_seconds=1.3, strangers=0.1, overlapped=()):
     links = np.ones(len(people) - 1, np.float32), (people[1:] == people[:-1]).astype(np.float32)
     shared, alike = (sparse.diags_array([each, each], offsets=[1, -1], shape=shape).tocsr() for each in links)
     spans, two = np.stack([starts, starts + 24_000], axis=1), np.isin(np.arange(len(people)), overlapped)
-    return Evidence(spans[-1, 1], spans, vectors, np.ones((len(people), 3), np.float32), two, shared, alike)
+    return Evidence(spans[-1, 1], spans, vectors, Quality.of(np.ones((len(people), 3))), two, shared, alike)
 
 
 def turns(speakers, count):
@@ -65,5 +66,5 @@ def test_someone_heard_only_in_overlap_is_a_second_speaker_unless_one_is_the_mos
 def test_a_noise_that_was_taken_for_speech_is_no_speaker():
     people = np.array([2] * 10 + [0, 0, 1, 1] * 20)
     evidence = evidence_of(people)
-    evidence.measures[:10, 1] = 0
+    evidence.quality.speech_seconds[:10] = 0
     assert assign_speakers(evidence, SpeakerCount()).max() == 1

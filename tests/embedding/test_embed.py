@@ -8,10 +8,10 @@ import pytest
 import soundfile
 
 import samevoice
-from samevoice.audio.inputs import expand
 from samevoice.audio.samples import read_audio
 from samevoice.embedding import Embeddings
 from samevoice.embedding.windows import windows
+from samevoice.formats.inputs import expand
 from samevoice.support.arrays import unit
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.progress import displayed, log_lines

@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 def address():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on every system, this keeps Ray to loopback
-        patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
         from ray._private.node import Node
         from ray.cluster_utils import Cluster
 
@@ -32,29 +31,30 @@ def address():
         cluster.shutdown()
 
 
-@dataclass
-class Saboteur:
-    """A meter that reads which node ran a clip, and kills the first worker that calls it."""
+def sabotaged(folder):
+    """Embedding that notes each node that it runs on, and kills the first worker that calls it."""
 
-    marker: str
-    name = "saboteur"
-
-    def __call__(self, samples):
+    def embed_there(*arguments):
         import ray
 
+        from samevoice.embedding import remote
+
         with suppress(FileExistsError):
-            Path(self.marker).touch(exist_ok=False)
+            (folder / "killed").touch(exist_ok=False)
             os.kill(os.getpid(), signal.SIGKILL)
-        return np.array([int(ray.get_runtime_context().get_node_id()[:5], 16)], np.float32)
+        (folder / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+        return remote._embed_there(*arguments)
+
+    return embed_there
 
 
-def test_two_nodes_give_the_local_vectors_despite_a_killed_worker(address, voices, tmp_path):
+def test_two_nodes_give_the_local_vectors_despite_a_killed_worker(address, voices, tmp_path, monkeypatch):
     inputs = [*sorted(voices.glob("*.opus")) * 3, tmp_path / "gone.wav", b"not audio"]
     local = samevoice.load("builtin", precision="exact").embed(inputs)
-    model = samevoice.load("builtin", precision="exact", ray=address)
-    remote = model.embed(inputs, cache=False, meter=Saboteur(str(tmp_path / "killed")))
+    monkeypatch.setattr("samevoice.embedding.remote._embed_there", sabotaged(tmp_path))
+    remote = samevoice.load("builtin", precision="exact", ray=address).embed(inputs, cache=False)
     assert (tmp_path / "killed").exists()
-    assert len(set(remote.measures[remote.usable, 0])) == 2
+    assert len(list(tmp_path.glob("node-*"))) == 2
     np.testing.assert_allclose(remote.vectors, local.vectors, atol=1e-6)
     assert remote.problems == local.problems
 

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samevoice import SameVoiceError
-from samevoice.audio.inputs import read_scp
 from samevoice.augment import read_corpus
 from samevoice.diarization import Turn
-from samevoice.diarization.formats import read_rttm, read_uem, rttm
-from samevoice.diarization.transcripts import read_transcript
+from samevoice.formats.inputs import read_scp
+from samevoice.formats.rttm import read_rttm, read_uem, rttm
+from samevoice.formats.transcripts import read_transcript
+from samevoice.formats.trial_lists import read_scores, read_trials
 from samevoice.retrieval import evaluate_clusters, evaluate_retrieval
 from samevoice.retrieval.recipe_file import as_recipe
 from samevoice.training import read_recipe
-from samevoice.voices.trial_lists import read_scores, read_trials
 
 FORMATS = {
     "labels.csv": (lambda path: read_corpus(path).names, "filepath,speaker_id\na 1.wav,Zoë\nb.mp3,bob\n"),

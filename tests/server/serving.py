@@ -14,6 +14,7 @@ from samevoice.audio.samples import read_audio
 from samevoice.diarization.detectors import Loudness
 from samevoice.server import Access, create_app, listen
 from samevoice.server.listening import uvicorn_server
+from samevoice.support.cancellation import check_cancelled
 from tests.conftest import ROOT
 
 MARKUP = "<img src=x onerror=alert(1)> & ../a?b#c"
@@ -68,14 +69,14 @@ class HeldDetector(Loudness):
     def __init__(self):
         self.released, self.working = threading.Event(), False
 
-    def __call__(self, samples, on_step):
+    def __call__(self, samples):
         self.working = True
         try:
             while not self.released.wait(0.01):
-                on_step()
+                check_cancelled()
         finally:
             self.working = False
-        return super().__call__(samples, on_step)
+        return super().__call__(samples)
 
 
 def until(condition):

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 import samevoice
-from samevoice.audio.inputs import expand
 from samevoice.audio.samples import read_audio
+from samevoice.formats.inputs import expand
+from samevoice.formats.trial_lists import read_trials
 from samevoice.metrics.verification import cllr, eer
+from samevoice.scoring import Rule, Scorer, verdicts
+from samevoice.scoring.calibration import voiceprints
+from samevoice.scoring.fitting import Crops, fit
+from samevoice.speakers.scorers import find_calibration
 from samevoice.support.arrays import unit
 from samevoice.voices import calibrate, measure_speech, verify
-from samevoice.voices.calibration import find_calibration, voiceprints
-from samevoice.voices.fitting import Crops, fit
-from samevoice.voices.scoring import Rule, verdicts
-from samevoice.voices.trial_lists import read_trials
 
 
 def simulated(seed, people=150, clips=12, dimensions=48):
@@ -30,7 +31,7 @@ def simulated(seed, people=150, clips=12, dimensions=48):
 
 def judge(calibration, vectors, measures, first, second, **rule):
     prints = voiceprints(vectors, measures, calibration.projection)
-    answers = verdicts(prints.take(first), prints.take(second), calibration, Rule(**rule))
+    answers = verdicts(Scorer(calibration), prints[first], prints[second], Rule(**rule))
     return [np.array([getattr(answer, field) for answer in answers]) for field in ("same", "score", "cosine")]
 
 

@@ -10,7 +10,6 @@ import samevoice
 from samevoice.audio.samples import read_audio
 from samevoice.augment import effects
 from samevoice.voices import measure_speech, verify
-from samevoice.voices.speech import clarity, has_speech, speech_seconds
 
 TIME = np.arange(64_000) / 16_000
 HISS = np.random.default_rng(0).normal(0, 0.1, len(TIME))
@@ -38,10 +37,10 @@ def test_measures_follow_the_amount_of_speech_and_the_noise(voices):
     plain = measure_speech(spoken)
     paused = measure_speech(np.concatenate([spoken, np.tile(HISS / 100, 5)], dtype=np.float32))
     noisy = measure_speech(effects.mix(spoken, np.resize(HISS, len(spoken)).astype(np.float32), snr_db=5))
-    assert speech_seconds(paused) == pytest.approx(speech_seconds(plain), rel=0.3)
-    assert has_speech(noisy)
-    assert clarity(noisy) < clarity(plain) - 0.15
-    assert measure_speech(spoken / 50) == pytest.approx(plain, rel=0.02)
+    assert paused.speech_seconds == pytest.approx(plain.speech_seconds, rel=0.3)
+    assert noisy.has_speech
+    assert noisy.clarity < plain.clarity - 0.15
+    assert np.array(measure_speech(spoken / 50)) == pytest.approx(np.array(plain), rel=0.02)
 
 
 def test_real_voices_are_told_apart(published, real_clips):

@@ -1,1 +1,1 @@
-"""Recordings in: lists of inputs, decoding, and 16 kHz mono samples."""
+"""Recordings in: decoding, and 16 kHz mono samples."""

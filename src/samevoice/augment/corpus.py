@@ -6,11 +6,11 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from samevoice.audio.inputs import TABLE_SUFFIXES, expand, locate
+from samevoice.formats.inputs import TABLE_SUFFIXES, expand, locate
+from samevoice.formats.tables import read_table
 from samevoice.support.arrays import Bools, Ints
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import read_table
 
 UNKNOWN = -1
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import Literal
 
-from samevoice.audio.inputs import media_files
+from samevoice.formats.inputs import media_files
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import typer
 
 from samevoice.support.progress import log
-from samevoice.support.tables import encodable
+from samevoice.support.text import encodable
 
 
 def finish(result: object, text: str, *, as_json: bool, skipped: Mapping[str, str] | None = None) -> None:
@@ -14,7 +14,7 @@ def finish(result: object, text: str, *, as_json: bool, skipped: Mapping[str, st
     for name, cause in (skipped or {}).items():
         log.warning("Skipped %s: %s", encodable(name), cause)
     if as_json:
-        from samevoice.support.formats import to_json
+        from samevoice.support.versions import to_json
 
         sys.stdout.write(to_json(result).decode())
     elif text:

@@ -7,7 +7,6 @@ from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.evidence import Evidence
 from samevoice.diarization.likeness import Scale
 from samevoice.support.arrays import Floats, Ints
-from samevoice.voices.speech import speech_seconds
 
 NOBODY = -1
 
@@ -103,7 +102,7 @@ class _Clustering:
         """Laughs, coughs and noises make groups too, and a longer recording makes larger ones."""
         seconds = self._groups(labels)[1]
         least = min(_SLIVER_FACTOR * np.sqrt(self._seconds.sum()), _LONGEST_SLIVER_SECONDS)
-        spoken = membership(labels) @ speech_seconds(self._evidence.measures)
+        spoken = membership(labels) @ self._evidence.quality.speech_seconds
         kept = (seconds >= least) & (spoken >= _LEAST_SPOKEN_SHARE * seconds)
         if not kept.any():
             kept[seconds.argmax()] = True

@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -11,16 +10,17 @@ import numpy as np
 
 from samevoice.diarization.activity import FRAME_SAMPLES, WINDOW_FRAMES, Activity, Window, blend, decibels, frames
 from samevoice.embedding import Embedder
+from samevoice.embedding.speech import measure_speech
 from samevoice.models.download import fetch
 from samevoice.runtime import Precision
 from samevoice.runtime.session import open_session
 from samevoice.support.arrays import SAMPLE_RATE, Floats
+from samevoice.support.cancellation import check_cancelled
 from samevoice.support.derived import derived
 from samevoice.support.errors import ModelError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
-from samevoice.voices.speech import has_speech, measure_speech
 
 _WINDOW_SAMPLES = 10 * SAMPLE_RATE
 _HOP_FRAMES = frames(5)
@@ -32,12 +32,12 @@ _VOICES = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0
 
 @runtime_checkable
 class Detector(Protocol):
-    """Safe to call from several threads at once. `on_step` may raise to stop it."""
+    """Safe to call from several threads at once."""
 
     name: str
     identity: str
 
-    def __call__(self, samples: Floats, on_step: Callable[[], None]) -> Activity: ...
+    def __call__(self, samples: Floats) -> Activity: ...
 
 
 DetectorChoice = Detector | PathLike | None
@@ -85,14 +85,14 @@ class Segmentation:
         if shape != (1, WINDOW_FRAMES, len(_VOICES)):
             raise ModelError(f"{unfit}: its output has the shape {list(shape)}.")
 
-    def __call__(self, samples: Floats, on_step: Callable[[], None]) -> Activity:
+    def __call__(self, samples: Floats) -> Activity:
         last = max(0, len(samples) - _WINDOW_SAMPLES) // FRAME_SAMPLES
         starts = np.linspace(0, last, -(-last // _HOP_FRAMES) + 1).astype(int).tolist()
         padded = np.pad(samples, (0, max(0, _WINDOW_SAMPLES - len(samples))))
 
         def classify(batch: list[int]) -> Floats:
             with self._slots:
-                on_step()
+                check_cancelled()
                 return self._classes(np.stack([padded[start * FRAME_SAMPLES :][:_WINDOW_SAMPLES] for start in batch]))
 
         batches = [starts[first : first + _BATCH] for first in range(0, len(starts), _BATCH)]
@@ -118,7 +118,7 @@ class Loudness:
 
     name = identity = "loudness"
 
-    def __call__(self, samples: Floats, on_step: Callable[[], None]) -> Activity:
+    def __call__(self, samples: Floats) -> Activity:
         from scipy import ndimage
 
         levels = decibels(np.diff(samples, prepend=samples[:1]) + 0.1 * samples)  # without hum and rumble
@@ -126,8 +126,8 @@ class Loudness:
         floor, peak = ndimage.minimum_filter1d(smooth, frames(6)), ndimage.maximum_filter1d(smooth, frames(6))
         loud = smooth > np.maximum(floor + 8, peak - 35)
         for start in range(0, len(loud), frames(1)):
-            on_step()
+            check_cancelled()
             around = samples[max(0, start - frames(0.5)) * FRAME_SAMPLES :][: 2 * SAMPLE_RATE]
-            loud[start : start + frames(1)] &= has_speech(measure_speech(around))
+            loud[start : start + frames(1)] &= measure_speech(around).has_speech
         speech = ndimage.grey_closing(loud, frames(0.3)).astype(np.float32)
         return Activity(speech, np.zeros_like(speech), decibels(samples), [])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from samevoice.diarization.formats import read_rttm, read_uem
+from samevoice.formats.rttm import read_rttm, read_uem
 from samevoice.metrics.diarization import DiarizationErrors, diarization_errors
 from samevoice.support.errors import InputError, UsageError, first_few
 from samevoice.support.progress import log

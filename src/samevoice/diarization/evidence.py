@@ -1,6 +1,6 @@
 """One pass over a recording, a few minutes at a time, that leaves all that clustering needs and none of the audio."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,13 @@ from samevoice.diarization.activity import FIRST_FRAME_SAMPLE, FRAME_SAMPLES
 from samevoice.diarization.detectors import Detector
 from samevoice.diarization.pieces import cut
 from samevoice.embedding import Embedder
+from samevoice.embedding.speech import measure_speech
+from samevoice.scoring import Quality
 from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats, Ints
+from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import Advance
-from samevoice.voices.speech import measure_speech
 
 _STRETCH_SAMPLES = 240 * SAMPLE_RATE
 _SHORTEST_CLIP_SAMPLES = round(0.3 * SAMPLE_RATE)
@@ -29,7 +31,7 @@ class Evidence(NamedTuple):
     spans: Ints
     """[pieces, 2] samples."""
     vectors: Floats
-    measures: Floats
+    quality: Quality
     overlapped: Bools
     shared: sparse.csr_array
     alike: sparse.csr_array
@@ -42,13 +44,10 @@ class Evidence(NamedTuple):
 
 
 def gather(audio: Audio, embedder: Embedder, detector: Detector, advance: Advance) -> Evidence:
-    """`advance` is told of the seconds done, and of none now and then, so that it can raise to stop the work."""
-
-    def on_step() -> None:
-        advance(0)
+    """`advance` is told of the seconds done."""
 
     def examine(samples: Floats) -> Evidence:
-        evidence = _examine(samples, embedder, detector, on_step)
+        evidence = _examine(samples, embedder, detector)
         advance(len(samples) / SAMPLE_RATE)
         return evidence
 
@@ -59,7 +58,7 @@ def gather(audio: Audio, embedder: Embedder, detector: Detector, advance: Advanc
         int(offsets[-1]),
         np.concatenate([part.spans + offset for part, offset in zip(parts, offsets, strict=False)]),
         np.concatenate([part.vectors for part in parts]),
-        np.concatenate([part.measures for part in parts]),
+        Quality.of(np.concatenate([part.quality for part in parts])),
         np.concatenate([part.overlapped for part in parts]),
         sparse.block_diag([part.shared for part in parts], "csr"),
         sparse.block_diag([part.alike for part in parts], "csr"),
@@ -79,23 +78,22 @@ def _stretches(blocks: Iterable[Floats]) -> Iterator[Floats]:
     yield np.concatenate(held)
 
 
-def _examine(samples: Floats, embedder: Embedder, detector: Detector, on_step: Callable[[], None]) -> Evidence:
-    pieces = cut(detector(samples, on_step))
+def _examine(samples: Floats, embedder: Embedder, detector: Detector) -> Evidence:
+    pieces = cut(detector(samples))
     spans = pieces.spans * FRAME_SAMPLES + FIRST_FRAME_SAMPLE
     clips = [_clip(samples, start, end) for start, end in spans.tolist()]
     kept = np.flatnonzero([len(clip) >= _SHORTEST_CLIP_SAMPLES and not is_silent(clip) for clip in clips])
     vectors = np.empty((len(kept), embedder.dimensions), np.float32)
-    measures = np.empty((len(kept), len(measure_speech(samples[:0]))), np.float32)
     step = 16 * embedder.jobs
     for first in range(0, len(kept), step):
-        on_step()
+        check_cancelled()
         batch = [clips[row] for row in kept[first : first + step]]
         vectors[first : first + step] = embedder.embed_samples(batch)
-        measures[first : first + step] = list(map(measure_speech, batch))
     if not np.isfinite(vectors).all():
         raise AudioError("the model gives no finite vector for it")
     shared, alike = (pairs[kept][:, kept] for pairs in (pieces.shared, pieces.alike))
-    return Evidence(len(samples), spans[kept], vectors, measures, pieces.overlapped[kept], shared, alike)
+    quality = Quality.stack(measure_speech(clips[row]) for row in kept)
+    return Evidence(len(samples), spans[kept], vectors, quality, pieces.overlapped[kept], shared, alike)
 
 
 def _clip(samples: Floats, start: int, end: int) -> Floats:

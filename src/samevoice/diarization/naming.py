@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from samevoice.diarization.formats import rttm_field
 from samevoice.diarization.results import DEFAULT_LABELS, Speaker
 from samevoice.embedding import Embedder
-from samevoice.voices import Library, store
-from samevoice.voices.model_record import ModelRecord
+from samevoice.formats.rttm import rttm_field
+from samevoice.scoring import Quality
+from samevoice.speakers import store
+from samevoice.speakers.model_record import ModelRecord
+from samevoice.voices import Library
 
 
 def check_library(library: Library, embedder: Embedder) -> None:
@@ -25,7 +27,7 @@ def names_for(speakers: Sequence[Speaker], recordings: Iterable[Iterable[str]], 
     if not heard:
         return {}
     matches = library.identify_vectors(
-        np.stack([speaker.vector for speaker in heard]), np.stack([speaker.measures for speaker in heard])
+        np.stack([speaker.vector for speaker in heard]), Quality.stack(speaker.measures for speaker in heard)
     )
     appearances = defaultdict(set)
     for number, labels in enumerate(recordings):

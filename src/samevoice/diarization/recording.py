@@ -11,13 +11,13 @@ from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
 from samevoice.diarization.naming import check_library, names_for
 from samevoice.diarization.results import Diarization, Speaker, default_label, joined, talk_seconds
-from samevoice.diarization.transcripts import read_transcript
 from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
+from samevoice.formats.transcripts import read_transcript
 from samevoice.support.arrays import SAMPLE_RATE, unit
 from samevoice.support.parallel import single_threaded_blas
 from samevoice.support.progress import Advance, log, progress
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import encodable
+from samevoice.support.text import encodable
 from samevoice.voices import Library
 
 
@@ -66,7 +66,7 @@ def analyse(
         alone = leading & ~evidence.overlapped
         rows = np.flatnonzero(alone if alone.any() else leading)
         vector = unit(evidence.seconds[rows] @ evidence.vectors[rows])
-        speakers.append(Speaker(label, talk_seconds(own), vector, evidence.measures[rows].sum(axis=0)))
+        speakers.append(Speaker(label, talk_seconds(own), vector, evidence.quality[rows].total()))
         turns += own
     if 0 < len(speakers) < count.least:
         log.warning("%s has too little speech for %d speakers, so it has %d.", name, count.least, len(speakers))

@@ -7,13 +7,17 @@ from typing import Any
 
 import msgspec
 
-from samevoice.diarization import formats
-from samevoice.diarization.transcripts import Cue, attributed
+from samevoice.formats.rttm import rttm
+from samevoice.formats.subtitles import srt, vtt
+from samevoice.formats.transcripts import Cue, attributed
 from samevoice.metrics.diarization import Turn
+from samevoice.scoring import Quality
 from samevoice.support.arrays import Floats
-from samevoice.support.formats import to_json
+from samevoice.support.errors import UsageError
+from samevoice.support.versions import to_json
 
 JSON_VERSION = 1
+FORMATS = ("rttm", "json", "srt", "vtt")
 DEFAULT_LABELS = re.compile(r"speaker-\d+")
 _BRIDGED_SECONDS = 0.25
 
@@ -25,7 +29,7 @@ class Speaker:
     """Talk time, overlap included."""
     vector: Floats = field(repr=False)
     """A unit vector of all that they say alone; zero for someone who is only ever heard behind another."""
-    measures: Floats = field(repr=False)
+    measures: Quality = field(repr=False)
     """Of the same speech, as a `Library` takes them."""
 
 
@@ -51,13 +55,13 @@ class Diarization:
 
     def render(self, format: str) -> str:
         """The text of an rttm, json, srt or vtt file."""
-        formats.check_formats([format])
+        check_formats([format])
         if format == "rttm":
-            return formats.rttm(self.name, self.turns)
+            return rttm(self.name, self.turns)
         if format == "json":
             return to_json(self.as_dict(), indent=1).decode()
         cues = self.cues or [Cue(start, end, "", speaker) for start, end, speaker in self.turns]
-        return formats.srt(cues) if format == "srt" else formats.vtt(cues)
+        return srt(cues) if format == "srt" else vtt(cues)
 
     def as_dict(self) -> dict[str, Any]:
         """The content of the JSON file."""
@@ -75,6 +79,12 @@ class Diarization:
         turns = [turn._replace(speaker=labels.get(turn.speaker, turn.speaker)) for turn in self.turns]
         speakers = [replace(each, label=labels.get(each.label, each.label)) for each in self.speakers]
         return replace(self, turns=turns, speakers=speakers)
+
+
+def check_formats(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in FORMATS:
+            raise UsageError(f"No format is called {name}. Choose from: {', '.join(FORMATS)}.")
 
 
 def default_label(number: int) -> str:

@@ -1,7 +1,6 @@
 """Recordings to speaker vectors."""
 
-from samevoice.embedding.embedder import Embedder, EmbedderChoice, as_embedder, embed, load
+from samevoice.embedding.embedder import Embedder, EmbedderChoice, EmbedOptions, LoadOptions, as_embedder, embed, load
 from samevoice.embedding.results import Embeddings
-from samevoice.embedding.worker import Meter
 
-__all__ = ["Embedder", "EmbedderChoice", "Embeddings", "Meter", "as_embedder", "embed", "load"]
+__all__ = ["EmbedOptions", "Embedder", "EmbedderChoice", "Embeddings", "LoadOptions", "as_embedder", "embed", "load"]

@@ -14,11 +14,12 @@ import numpy as np
 
 from samevoice.audio.samples import Audio, opened
 from samevoice.embedding.worker import Clip
+from samevoice.scoring import Quality
 from samevoice.support.errors import UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import cache_folder
 
-CODE_VERSION = 2
+CODE_VERSION = 3
 """Raise it with any change to decoding, front ends, windows or engines that changes a vector."""
 
 _HEADER = struct.Struct("<d?I")  # seconds, several voices, dimensions
@@ -74,11 +75,11 @@ class VectorCache:
             if isinstance(stored, bytes) and checksum == zlib.crc32(key + stored):
                 seconds, several_voices, dimensions = _HEADER.unpack_from(stored)
                 values = np.frombuffer(stored, "<f4", offset=_HEADER.size)
-                return Clip(values[:dimensions], seconds, several_voices, values[dimensions:])
+                return Clip(values[:dimensions], seconds, several_voices, Quality.of(values[dimensions:]))
         return None
 
     def put(self, key: bytes, clip: Clip) -> None:
-        values = np.concatenate([clip.vector, clip.measures]).astype("<f4")
+        values = np.concatenate([clip.vector, clip.quality]).astype("<f4")
         stored = _HEADER.pack(clip.seconds, clip.several_voices, len(clip.vector)) + values.tobytes()
         self._execute("REPLACE INTO clips VALUES (?, ?, ?)", key, zlib.crc32(key + stored), stored)
 

@@ -3,18 +3,21 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar, Unpack
 
 import numpy as np
 
-from samevoice.audio.inputs import Inputs, Recording, expand
 from samevoice.audio.samples import Audio
 from samevoice.embedding.cache import VectorCache
 from samevoice.embedding.results import Embeddings
-from samevoice.embedding.worker import Clip, EmbedBatch, Meter, Request, Settings, Worker
+from samevoice.embedding.speech import NO_SPEECH
+from samevoice.embedding.worker import Clip, EmbedBatch, Request, Settings, Worker
+from samevoice.formats.inputs import Inputs, Recording, expand
 from samevoice.models.resolve import ModelChoice, resolve
 from samevoice.runtime import Precision
+from samevoice.scoring import Quality
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import AudioError, UsageError, first_few
 from samevoice.support.parallel import core_count, ordered_map, single_threaded_blas
@@ -24,6 +27,25 @@ from samevoice.support.storage import PathLike
 Item = TypeVar("Item")
 
 _FILES_AHEAD = 64  # so that one long file does not leave the other threads idle
+
+
+class LoadOptions(TypedDict, total=False):
+    """The keywords of `load`."""
+
+    precision: Precision
+    device: str
+    jobs: int | None
+    front_end: str | None
+    weights: Sequence[float] | None
+    ray: str | None
+
+
+class EmbedOptions(TypedDict, total=False):
+    """The keywords of `Embedder.embed`."""
+
+    root: PathLike | None
+    crops: int
+    cache: bool
 
 
 class Embedder:
@@ -52,7 +74,6 @@ class Embedder:
         root: PathLike | None = None,
         crops: int = 1,
         cache: bool = True,
-        meter: Meter | None = None,
     ) -> Embeddings:
         """A vector for each recording. One that cannot be used keeps its row, as NaN, with its cause."""
         if crops < 1:
@@ -60,23 +81,35 @@ class Embedder:
         recordings = expand(inputs, root)
         vectors = np.full((len(recordings), self.dimensions), np.nan, np.float32)
         seconds = np.full(len(recordings), np.nan, np.float32)
-        problems, measures, several_voices = {}, {}, []
+        measures = np.zeros((len(recordings), 3), np.float32)
+        problems, several_voices = {}, []
         with ExitStack() as stack:
-            request = Request(crops, meter, is_lone=len(recordings) == 1)
+            request = Request(crops, is_lone=len(recordings) == 1)
             outcomes = self._outcomes([each.audio for each in recordings], request, cache, stack)
             for row, outcome in enumerate(outcomes):
                 if isinstance(outcome, str):
                     problems[row] = outcome
                     continue
                 vectors[row], seconds[row] = outcome.vector, outcome.seconds
-                if meter:
-                    measures[row] = outcome.measures
+                measures[row] = outcome.quality
                 if outcome.several_voices:
                     several_voices.append(row)
         paths = [recording.name for recording in recordings]
         _warn_of_several_voices([paths[row] for row in several_voices])
-        table = _table(measures, len(paths)) if meter else None
-        return Embeddings(vectors, paths, problems, self.name, self.identity, seconds, table, several_voices)
+        return Embeddings(
+            vectors, paths, problems, self.name, self.identity, seconds, Quality.of(measures), several_voices
+        )
+
+    def embed_speech(
+        self, inputs: Inputs | Iterable[Recording], *, root: PathLike | None = None, cache: bool
+    ) -> Embeddings:
+        """Like `embed`, for decisions: a recording without speech is unusable too."""
+        heard = self.embed(inputs, root=root, cache=cache)
+        speechless = np.flatnonzero(~heard.clips.quality.has_speech).tolist()
+        heard.vectors[speechless] = np.nan
+        causes = {row: heard.problems.get(row, NO_SPEECH) for row in speechless}
+        problems = {row: f"{NO_SPEECH} (silent)" if cause == "silent" else cause for row, cause in causes.items()}
+        return replace(heard, problems=problems)
 
     def embed_samples(self, clips: Sequence[Floats]) -> Floats:
         """Unit vectors of 16 kHz clips of at least 0.25 s, each taken whole, unchecked and uncached."""
@@ -92,7 +125,7 @@ class Embedder:
         stack.enter_context(single_threaded_blas())
 
         def locally(batch: Sequence[Audio]) -> list[Clip | str]:
-            return self._worker.embed_audio(batch, request, on_window=lambda: advance(0))
+            return self._worker.embed_audio(batch, request)
 
         embed_batch: EmbedBatch = locally
         size, threads = self.batch, self.jobs
@@ -103,7 +136,7 @@ class Embedder:
             embed_batch, size, threads = partial(remote.embed_audio, locally), max(size, remote.batch), remote.capacity
         if cache:
             recipe = f"{self.identity} {[engine.recipe for engine in self._worker.engines]} {request.crops}"
-            store = stack.enter_context(closing(VectorCache(f"{recipe} {request.meter and request.meter.name}")))
+            store = stack.enter_context(closing(VectorCache(recipe)))
             embed_batch = _through(store, embed_batch)
         for outcomes in ordered_map(embed_batch, _batches(audio, size, threads), threads, _FILES_AHEAD):
             advance(len(outcomes))
@@ -135,8 +168,8 @@ def as_embedder(model: EmbedderChoice) -> Embedder:
     return model if isinstance(model, Embedder) else load(model)
 
 
-def embed(inputs: Inputs, model: EmbedderChoice = None, **options: Any) -> Embeddings:
-    """A vector for each recording. The options are those of `Embedder.embed`."""
+def embed(inputs: Inputs, model: EmbedderChoice = None, **options: Unpack[EmbedOptions]) -> Embeddings:
+    """A vector for each recording."""
     return as_embedder(model).embed(inputs, **options)
 
 
@@ -187,13 +220,6 @@ def _through(cache: VectorCache, embed_batch: EmbedBatch) -> EmbedBatch:
         return [outcomes[index] for index in range(len(batch))]
 
     return embed_uncached
-
-
-def _table(rows: dict[int, Floats], count: int) -> Floats:
-    table = np.full((count, max(map(len, rows.values()), default=0)), np.nan, np.float32)
-    for row, values in rows.items():
-        table[row] = values
-    return table
 
 
 def _warn_of_several_voices(paths: list[str]) -> None:

@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from samevoice.scoring import Clips, Quality
 from samevoice.support.arrays import Bools, Floats, unit
 from samevoice.support.errors import AudioError, InputError
-from samevoice.support.formats import read_json, to_json
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike, replacing
+from samevoice.support.versions import read_json, to_json
 
 FORMAT_VERSION = 1
 _OK = "ok"
@@ -45,8 +46,8 @@ class Embeddings:
     model: str | None = None
     model_identity: str | None = None
     seconds: Floats | None = None
-    measures: Floats | None = None
-    """The meter's readings, if one was given."""
+    quality: Quality | None = None
+    """None for vectors that came without their audio."""
     several_voices: list[int] = field(default_factory=list)
     """Rows of long files whose windows do not sound like one person."""
 
@@ -55,6 +56,11 @@ class Embeddings:
         usable = np.ones(len(self.paths), bool)
         usable[list(self.problems)] = False
         return usable
+
+    @property
+    def clips(self) -> Clips:
+        """What a scorer takes. Unusable rows are there too."""
+        return Clips(self.vectors, self.quality or Quality.typical(len(self.paths)))
 
     @property
     def skipped(self) -> dict[str, str]:

@@ -5,29 +5,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from samevoice.audio.samples import Audio, audible_seconds, check_usable, is_silent, read_blocks
+from samevoice.embedding.speech import measure_speech
 from samevoice.embedding.windows import crops, disagree, windows
 from samevoice.models.model import Model
 from samevoice.runtime import Precision, open_engine
 from samevoice.runtime.engine import SPARE_CORES
+from samevoice.scoring import Quality
 from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
+from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import ordered_map
 
 _WINDOWS_PER_BATCH = 32
-
-
-class Meter(Protocol):
-    """Measures audio while it is decoded for embedding. A long file's windows' measures are added up."""
-
-    name: str
-    """Part of the cache key, so it changes whenever the measures do."""
-
-    def __call__(self, samples: Floats) -> Floats: ...
 
 
 class Clip(NamedTuple):
@@ -36,7 +30,7 @@ class Clip(NamedTuple):
     vector: Floats
     seconds: float
     several_voices: bool
-    measures: Floats
+    quality: Quality
 
 
 EmbedBatch = Callable[[Sequence[Audio]], list[Clip | str]]
@@ -58,11 +52,7 @@ class Request:
     """What one call asks for beyond a plain vector."""
 
     crops: int = 1
-    meter: Meter | None = None
     is_lone: bool = False  # the call has just one recording
-
-    def measure(self, samples: Floats) -> Floats:
-        return self.meter(samples) if self.meter else np.empty(0, np.float32)
 
 
 class Worker:
@@ -84,10 +74,8 @@ class Worker:
             members = [unit(engine(list(chain.from_iterable(pieces)))) for engine in self.engines]
         return join([np.add.reduceat(vectors, starts) for vectors in members], self._weights)
 
-    def embed_audio(
-        self, recordings: Sequence[Audio], request: Request, on_window: Callable[[], None] = lambda: None
-    ) -> list[Clip | str]:
-        """An EmbedBatch. `on_window` may raise to stop a long one."""
+    def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Clip | str]:
+        """An EmbedBatch."""
         outcomes: dict[int, Clip | str] = {}
         short: dict[int, Floats] = {}
         for index, audio in enumerate(recordings):
@@ -95,7 +83,7 @@ class Worker:
                 pieces = windows(read_blocks(audio))
                 first, *second = islice(pieces, 2)
                 if second:
-                    outcomes[index] = self._embed_long(chain([first], second, pieces), request, on_window)
+                    outcomes[index] = self._embed_long(chain([first], second, pieces), request)
                 else:
                     check_usable(first)
                     short[index] = first
@@ -103,7 +91,7 @@ class Worker:
                 outcomes[index] = str(error)
         vectors = self.embed_samples(list(short.values()), request.crops, request.is_lone) if short else ()
         for (index, samples), vector in zip(short.items(), vectors, strict=True):
-            outcomes[index] = Clip(vector, len(samples) / SAMPLE_RATE, False, request.measure(samples))
+            outcomes[index] = Clip(vector, len(samples) / SAMPLE_RATE, False, measure_speech(samples))
         return [_checked(outcomes[index]) for index in range(len(recordings))]
 
     @contextmanager
@@ -117,20 +105,20 @@ class Worker:
             SPARE_CORES.reset(spare)
             self._callers.discard(threading.get_ident())
 
-    def _embed_long(self, pieces: Iterator[Floats], request: Request, on_window: Callable[[], None]) -> Clip:
+    def _embed_long(self, pieces: Iterator[Floats], request: Request) -> Clip:
         seconds = 0.0
 
         def audible() -> Iterator[Floats]:
             nonlocal seconds
             for window in pieces:
-                on_window()
+                check_cancelled()
                 seconds += len(window) / SAMPLE_RATE
                 if not is_silent(window):
                     yield window
 
-        def embed(batch: list[Floats]) -> list[tuple[Floats, float, Floats]]:
+        def embed(batch: list[Floats]) -> list[tuple[Floats, float, Quality]]:
             vectors = self.embed_samples(batch, request.crops)
-            return list(zip(vectors, map(audible_seconds, batch), map(request.measure, batch), strict=True))
+            return list(zip(vectors, map(audible_seconds, batch), map(measure_speech, batch), strict=True))
 
         heard = audible()
         batches = iter(lambda: list(islice(heard, min(self.batch, _WINDOWS_PER_BATCH))), [])
@@ -139,7 +127,7 @@ class Worker:
             raise AudioError("silent")
         vectors, weights, measures = (np.array(column, np.float32) for column in zip(*results, strict=True))
         several_voices = bool(np.isfinite(vectors).all()) and disagree(vectors)
-        return Clip(unit(weights @ vectors), seconds, several_voices, measures.sum(axis=0))
+        return Clip(unit(weights @ vectors), seconds, several_voices, Quality.of(measures).total())
 
 
 def join(members: Sequence[Floats], weights: Sequence[float]) -> Floats:

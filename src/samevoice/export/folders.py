@@ -12,8 +12,8 @@ from samevoice.models.model import Model
 from samevoice.runtime import open_engine
 from samevoice.support.arrays import SAMPLE_RATE
 from samevoice.support.errors import UsageError
-from samevoice.support.formats import to_json
 from samevoice.support.storage import replacing
+from samevoice.support.versions import to_json
 
 _MLX_MODEL_TYPE = "wespeaker-resnet34-lm"
 

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from samevoice.models.containers import check_description, description, read_tensors
 from samevoice.models.model import Model, Network, shipped_graph
 from samevoice.support.errors import ModelError, SameVoiceError, UsageError
-from samevoice.support.formats import read_json, to_json
 from samevoice.support.storage import replacing
+from samevoice.support.versions import read_json, to_json
 
 FORMAT_VERSION = 1
 MANIFEST = "samevoice.json"

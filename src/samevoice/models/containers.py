@@ -18,7 +18,7 @@ from samevoice.models.model import Model, Network, Tensors
 from samevoice.models.wavlm import is_wavlm, read_wavlm
 from samevoice.support.errors import ModelError, UsageError
 from samevoice.support.storage import file_sha256
-from samevoice.support.tables import read_text
+from samevoice.support.text import read_text
 
 _METADATA_KEY = "samevoice"
 _SECTIONS = ("state_dict", "model_state_dict", "model")

@@ -9,7 +9,7 @@ import numpy as np
 
 from samevoice.models.model import Model, Network, Tensors
 from samevoice.support.errors import ModelError
-from samevoice.support.tables import read_text
+from samevoice.support.text import read_text
 
 _PROJECTION = "feature_projection.projection.weight"
 _ENCODER_PARTS = ("feature_extractor.", "feature_projection.", "encoder.")

@@ -12,7 +12,7 @@ from samevoice.metrics.clusters import group_sizes
 from samevoice.ranking.graph import Graph, Sparse, adjacency, group_sums, with_self
 from samevoice.ranking.mixture import Mixture
 from samevoice.ranking.search import Searcher
-from samevoice.ranking.whitening import whitener
+from samevoice.scoring.whitening import whitener
 from samevoice.support.arrays import Floats, Ints, unit
 
 _LINKS = 20

@@ -9,9 +9,10 @@ import numpy as np
 from msgspec import Meta
 
 from samevoice.ranking import adaptation, reciprocal
+from samevoice.ranking.centring import centre_of, crowd_weights
 from samevoice.ranking.graph import Graph, Sparse, adjacency, rows_adding_to_one, with_self
 from samevoice.ranking.space import Space
-from samevoice.ranking.whitening import centre_of, crowd_weights, principal_axes, whitener
+from samevoice.scoring.whitening import principal_axes, whitener
 from samevoice.support.arrays import Floats, Ints, unit
 
 MOST_NEIGHBOURS = 1000

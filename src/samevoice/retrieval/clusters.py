@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from samevoice.embedding import EmbedderChoice
+from samevoice.formats.tables import path_cell, read_table, write_table
 from samevoice.metrics.clusters import ClusterScores, cluster_scores
 from samevoice.ranking import cluster_vectors
 from samevoice.retrieval.collection import Collection, Reader, Source, as_collection
 from samevoice.retrieval.labels import Labels, speaker_names, speaker_numbers
 from samevoice.support.arrays import Ints
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import path_cell, read_table, write_table
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,11 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from samevoice.audio.inputs import Inputs, Recording, expand, files_read
 from samevoice.embedding import Embedder, EmbedderChoice, Embeddings, load
 from samevoice.embedding.embedder import shares
 from samevoice.embedding.results import companion_path
 from samevoice.embedding.worker import join
+from samevoice.formats.inputs import Inputs, Recording, expand, files_read
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.storage import PathLike

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from samevoice.formats.tables import read_table
 from samevoice.retrieval.collection import is_numbered
 from samevoice.support.arrays import Ints
 from samevoice.support.errors import InputError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import read_table
 
 Labels = PathLike | Sequence[str]
 """A CSV with speaker_id and filepath, or a speaker's name for each row. An empty name is an unknown speaker."""

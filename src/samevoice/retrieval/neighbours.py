@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from samevoice.embedding import EmbedderChoice, Embeddings
+from samevoice.formats.tables import path_cell, read_table, write_table
 from samevoice.metrics.retrieval import RetrievalScores, retrieval_scores
 from samevoice.ranking import rank
 from samevoice.ranking.recipes import check_k
@@ -18,7 +19,6 @@ from samevoice.retrieval.recipe_file import Ranking, as_recipe
 from samevoice.support.arrays import Floats, Ints
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import path_cell, read_table, write_table
 
 
 @dataclass(frozen=True, eq=False)

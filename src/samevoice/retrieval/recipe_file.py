@@ -7,9 +7,9 @@ import msgspec
 
 from samevoice.ranking import RECIPES, Recipe
 from samevoice.support.errors import InputError, UsageError
-from samevoice.support.formats import check_version
 from samevoice.support.storage import PathLike, replacing
-from samevoice.support.tables import read_text
+from samevoice.support.text import read_text
+from samevoice.support.versions import check_version
 
 FORMAT_VERSION = 1
 Ranking = Recipe | PathLike

@@ -13,7 +13,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from samevoice.diarization import Archive
+from samevoice.archive import Archive
 from samevoice.diarization.detectors import DetectorChoice
 from samevoice.embedding import EmbedderChoice
 from samevoice.retrieval.collection import Collection, Reader, Source

@@ -10,9 +10,9 @@ import soundfile
 from fastapi import HTTPException
 from pydantic import BaseModel, Field
 
-from samevoice.audio.inputs import Recording, locate
 from samevoice.audio.samples import read_blocks
 from samevoice.embedding import Embedder
+from samevoice.formats.inputs import Recording, locate
 from samevoice.ranking.graph import group_sums, pair_dots
 from samevoice.retrieval import cluster, retrieve
 from samevoice.retrieval.collection import Collection, is_numbered
@@ -21,7 +21,7 @@ from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints, unit
 from samevoice.support.errors import AudioError, InputError
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import encodable
+from samevoice.support.text import encodable
 
 PLAYED_SECONDS = 120
 _NEIGHBOURS = 10

@@ -5,8 +5,8 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
-from samevoice.audio.inputs import Recording
 from samevoice.embedding import Embedder, Embeddings
+from samevoice.formats.inputs import Recording
 from samevoice.server.tasks import Task
 from samevoice.support.arrays import SAMPLE_RATE
 

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from samevoice.support.errors import AudioError, SameVoiceError, UsageError
-from samevoice.support.tables import encodable
+from samevoice.support.text import encodable
 from samevoice.voices import UnknownNameError
 
 

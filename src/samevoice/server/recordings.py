@@ -34,7 +34,7 @@ class Diarized:
         if tidy_name(name) in speakers:
             raise HTTPException(409, f"Another speaker in this recording is {name} already.")
         source = f"{self.diarization.name}#{label}"
-        enrolment = library.enroll_vectors(name, speaker.vector[None], speaker.measures[None], source=source)
+        enrolment = library.enroll_vectors(name, speaker.vector, speaker.measures, source=source)
         self.diarization = self.diarization.relabelled({label: enrolment.name})
         return enrolment
 

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request, UploadFile
 
-from samevoice.audio.inputs import Recording
 from samevoice.diarization import Detector, load_detector
 from samevoice.diarization.detectors import DetectorChoice
+from samevoice.formats.inputs import Recording
 from samevoice.server.atlas import Atlas
 from samevoice.server.batching import Batcher
 from samevoice.server.jobs import Job, Jobs

@@ -3,12 +3,13 @@
 import asyncio
 import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
+from samevoice.support.cancellation import cancelled_when, check_cancelled
 from samevoice.support.progress import Advance, displayed
 
 Result = TypeVar("Result")
@@ -20,7 +21,7 @@ class StoppedError(HTTPException):
 
 
 class Task:
-    """Follows the library's progress reports, and stops the work at the next one once it is no longer wanted."""
+    """Follows the work's progress, and stops it once it is no longer wanted."""
 
     def __init__(self) -> None:
         self.step: str | None = None
@@ -35,26 +36,23 @@ class Task:
         self._cancelled = True
 
     def run(self, work: Callable[[], Result]) -> Result:
-        self._check()
         try:
-            with displayed(self._display):
+            with displayed(self._display), cancelled_when(lambda: not self.wanted):
+                check_cancelled()
                 return work()
+        except CancelledError:
+            pass
         except Exception as error:
             traceback.clear_frames(error.__traceback__)  # a kept error would keep the audio, and its file
             raise
-
-    def _check(self) -> None:
-        if not self.wanted:
-            raise StoppedError
+        raise StoppedError
 
     @contextmanager
     def _display(self, title: str, total: float | None) -> Iterator[Advance]:
-        self._check()
         self.step, self.progress, done = title, 0.0 if total else None, 0.0
 
         def advance(amount: float) -> None:
             nonlocal done
-            self._check()
             done += amount
             self.progress = min(done / total, 1.0) if total else None
 

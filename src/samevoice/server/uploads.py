@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import numpy as np
 from fastapi import HTTPException, UploadFile
 
-from samevoice.audio.inputs import Recording
 from samevoice.audio.samples import read_blocks, stated_seconds
+from samevoice.formats.inputs import Recording
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import single_threaded_blas

@@ -1,1 +1,1 @@
-"""What every layer needs: errors, files, tables and progress."""
+"""What every layer needs: errors, files, text, threads and progress."""

@@ -6,10 +6,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from samevoice.support.cancellation import cancelled_when, check_cancelled
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,17 +26,27 @@ def core_count() -> int:
 def ordered_map(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int = 2
 ) -> Iterator[Result]:
-    """Like map, on threads, taking no more than `ahead` items for each thread before their results are used."""
-    pool = ThreadPoolExecutor(threads)
+    """Like map, on threads, taking no more than `ahead` items for each thread before their results are used.
+
+    When the caller stops, as after Ctrl-C or a failure, the work under way is cancelled.
+    """
+    pool, abandoned = ThreadPoolExecutor(threads), threading.Event()
     pending: deque[Future[Result]] = deque()
+
+    def run(item: Item) -> Result:
+        with cancelled_when(abandoned.is_set):
+            check_cancelled()
+            return work(item)
+
     try:
         for item in items:
-            pending.append(pool.submit(work, item))
+            pending.append(pool.submit(copy_context().run, run, item))
             if len(pending) >= threads * ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
@@ -16,27 +15,15 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 @contextmanager
 def progress(title: str, total: float | None) -> Iterator[Advance]:
-    """Report a piece of work: call the yielded function, from any thread, with each amount done.
-
-    Once the block has ended, that function raises, which stops the threads that Ctrl-C or a failure left behind.
-    """
-    display, ended = _display.get(), False
-    with display(title, total) if display else nullcontext(lambda amount: None) as show:
-
-        def advance(amount: float) -> None:
-            if ended:
-                raise CancelledError
-            show(amount)
-
-        try:
-            yield advance
-        finally:
-            ended = True
+    """Report a piece of work: call the yielded function, from any thread, with each amount done."""
+    display = _display.get()
+    with display(title, total) if display else nullcontext(lambda amount: None) as advance:
+        yield advance
 
 
 @contextmanager
 def displayed(display: Display | None) -> Iterator[None]:
-    """Send the progress of work started in this block to a display, which may raise to cancel that work."""
+    """Send the progress of work started in this block to a display."""
     token = _display.set(display)
     try:
         yield

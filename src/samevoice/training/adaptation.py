@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from samevoice.audio.inputs import expand
 from samevoice.augment import Corpus
+from samevoice.formats.inputs import expand
 from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import ModelChoice
 from samevoice.ranking.graph import group_sums

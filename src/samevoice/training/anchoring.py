@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from samevoice.audio.inputs import Recording
 from samevoice.augment import Corpus
 from samevoice.augment.corpus import UNKNOWN
 from samevoice.augment.store import Store
 from samevoice.embedding import Embedder
 from samevoice.embedding.windows import WHOLE_CLIP_SAMPLES
+from samevoice.formats.inputs import Recording
 from samevoice.ranking.graph import group_sums, sample_rows
 from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
 from samevoice.support.errors import AudioError, InputError

@@ -11,7 +11,7 @@ from samevoice.augment.augmenter import Chance
 from samevoice.models.model import Network
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import read_text
+from samevoice.support.text import read_text
 
 RECIPES = Path(__file__).parent / "recipes"
 

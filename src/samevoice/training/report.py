@@ -4,8 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from samevoice.support.formats import to_json
 from samevoice.support.storage import replacing
+from samevoice.support.versions import to_json
 from samevoice.training.recipe import Recipe
 
 FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from samevoice.models.model import Model
-from samevoice.ranking.whitening import whitener
+from samevoice.scoring.whitening import whitener
 from samevoice.support.arrays import Floats
 from samevoice.training.recipe import Anchoring
 

@@ -11,8 +11,8 @@ import torch
 from filelock import FileLock, Timeout
 
 from samevoice.support.errors import InputError, UsageError
-from samevoice.support.formats import check_version
 from samevoice.support.storage import replacing
+from samevoice.support.versions import check_version
 
 FORMAT_VERSION = 1
 UNFINISHED = ".unfinished"

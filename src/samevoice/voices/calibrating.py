@@ -15,14 +15,13 @@ from samevoice.audio.samples import is_silent
 from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
 from samevoice.models.bundle import is_bundle, read_bundle, write_bundle
 from samevoice.models.resolve import BUILTIN
+from samevoice.scoring.fitting import LEAST_SPEAKERS, Crops, fit
+from samevoice.speakers.scorers import file_name
 from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints
 from samevoice.support.errors import AudioError, InputError, UsageError
 from samevoice.support.parallel import ordered_map, single_threaded_blas
-from samevoice.support.progress import log, progress
+from samevoice.support.progress import displayed, log, progress
 from samevoice.support.storage import PathLike
-from samevoice.voices.calibration import file_name
-from samevoice.voices.fitting import LEAST_SPEAKERS, Crops, fit
-from samevoice.voices.speech import embed_speech
 
 if TYPE_CHECKING:
     from samevoice.augment import Corpus
@@ -143,11 +142,12 @@ def embed_crops(
         if not (crops := [made for file in turn[1] if (made := crop(file, rng))]):
             return []
         # Through the cache, so that a stopped run does not embed its crops again.
-        heard, measures = embed_speech(embedder, [(each.samples, SAMPLE_RATE) for each in crops], cache=True)
+        heard = embedder.embed_speech([(each.samples, SAMPLE_RATE) for each in crops], cache=True)
+        measures = np.asarray(heard.quality)
         return [_Heard(heard.vectors[row], measures[row], *crops[row][1:]) for row in np.flatnonzero(heard.usable)]
 
     turns, made = _turns(corpus), []
-    with progress("Calibrating", len(turns)) as advance, single_threaded_blas():
+    with progress("Calibrating", len(turns)) as advance, displayed(None), single_threaded_blas():
         for number, heard in enumerate(ordered_map(take_turn, enumerate(turns), embedder.jobs)):
             made += heard
             advance(1)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from samevoice.formats.trial_lists import read_scores, read_trials
 from samevoice.metrics.verification import ErrorCurve, cllr, eer, error_curve, min_dcf
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.storage import PathLike, check_output, replacing
-from samevoice.voices.trial_lists import read_scores, read_trials
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _TICKS_PERCENT = (0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80)

@@ -12,18 +12,19 @@ from typing import Any
 
 import numpy as np
 import platformdirs
+from numpy.typing import ArrayLike
 
-from samevoice.audio.inputs import Inputs, Recording
 from samevoice.embedding import Embedder, EmbedderChoice, Embeddings
+from samevoice.embedding.speech import NO_SPEECH
+from samevoice.formats.inputs import Inputs, Recording
+from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Clips, Quality, Rule, Scorer, verdicts
+from samevoice.speakers import gallery, store
+from samevoice.speakers.model_record import ModelRecord, embedder_for
+from samevoice.speakers.scorers import scorer_for, warn_if_undecided
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import AudioError, UsageError, first_few
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
-from samevoice.voices import gallery, store
-from samevoice.voices.calibration import Calibration, find_calibration, voiceprints
-from samevoice.voices.model_record import ModelRecord, embedder_for
-from samevoice.voices.scoring import DEFAULT_FALSE_ACCEPT, Rule, verdicts, warn_if_undecided
-from samevoice.voices.speech import MEASURES, NO_SPEECH, embed_speech, has_speech, speech_seconds
 
 _LONGEST_NAME = 200
 
@@ -86,16 +87,16 @@ class Library:
         return embedder_for(self.path, stored, self._model, **self._options)
 
     @cached_property
-    def _calibration(self) -> Calibration | None:
-        return find_calibration(self.embedder)
+    def _scorer(self) -> Scorer:
+        return scorer_for(self.embedder)
 
     def enroll(self, name: str, inputs: Inputs | Iterable[Recording], *, root: PathLike | None = None) -> Enrolment:
         """Add recordings of one person. They are on disk when it returns, and nothing goes into the vector cache."""
         name = tidy_name(name)
-        heard, measures = embed_speech(self.embedder, inputs, root=root, cache=False)
-        return self._enroll(name, heard.paths, heard.vectors, measures, heard.problems)
+        heard = self.embedder.embed_speech(inputs, root=root, cache=False)
+        return self._enroll(name, heard.paths, heard.vectors, np.asarray(heard.quality), heard.problems)
 
-    def enroll_vectors(self, name: str, vectors: Floats, measures: Floats, *, source: str = "") -> Enrolment:
+    def enroll_vectors(self, name: str, vectors: Floats, measures: ArrayLike, *, source: str = "") -> Enrolment:
         """Like `enroll`, from vectors of `embedder` and the `measure_speech` of the audio behind each."""
         vectors, measures, problems = self._checked(vectors, measures)
         sources = [source or str(row) for row in range(len(vectors))]
@@ -113,14 +114,14 @@ class Library:
         """A match for each recording. `false_accept` is the chance that a stranger gets any name at all."""
         rule = Rule(false_accept, threshold)
         store.require(self.path)
-        heard, measures = embed_speech(self.embedder, inputs, root=root, cache=cache)
-        matches = self._identify(heard.vectors, measures, heard.problems, rule)
+        heard = self.embedder.embed_speech(inputs, root=root, cache=cache)
+        matches = self._identify(heard.vectors, np.asarray(heard.quality), heard.problems, rule)
         return [replace(match, filepath=path) for match, path in zip(matches, heard.paths, strict=True)]
 
     def identify_vectors(
         self,
         vectors: Floats,
-        measures: Floats,
+        measures: ArrayLike,
         *,
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         threshold: float | None = None,
@@ -137,7 +138,7 @@ class Library:
             clips = file.clips_changed_since(0)
         counts, seconds = Counter(clips.names), dict.fromkeys(clips.names, 0.0)
         for name, measures in zip(clips.names, clips.measures, strict=True):
-            seconds[name] += float(speech_seconds(measures))
+            seconds[name] += float(Quality.of(measures).speech_seconds)
         return [Speaker(name, counts[name], round(seconds[name], 1)) for name in sorted(counts, key=str.casefold)]
 
     def rename(self, old: str, new: str) -> None:
@@ -172,11 +173,11 @@ class Library:
         """Write all that is held, or all on one person, as JSON for the owner's eyes only. Returns the clips' count."""
         return store.export(self.path, path, None if name is None else tidy_name(name))
 
-    def _checked(self, vectors: Floats, measures: Floats) -> tuple[Floats, Floats, dict[int, str]]:
+    def _checked(self, vectors: Floats, measures: ArrayLike) -> tuple[Floats, Floats, dict[int, str]]:
         given, measures = Embeddings.of(np.atleast_2d(vectors)), np.array(measures, np.float32, ndmin=2)
-        if given.vectors.shape[1] != self.embedder.dimensions or measures.shape != (len(given.paths), len(MEASURES)):
+        if given.vectors.shape[1] != self.embedder.dimensions or measures.shape != (len(given.paths), 3):
             raise UsageError(f"Give rows of {self.embedder.dimensions} values, each with its `measure_speech`.")
-        speechless = dict.fromkeys(np.flatnonzero(~has_speech(measures)).tolist(), NO_SPEECH)
+        speechless = dict.fromkeys(np.flatnonzero(~Quality.of(measures).has_speech).tolist(), NO_SPEECH)
         return given.vectors, measures, speechless | given.problems
 
     def _enroll(
@@ -186,7 +187,7 @@ class Library:
         if len(problems) == len(sources):
             causes = first_few([f"{source}: {cause}" for source, cause in skipped.items()], "; ")
             raise AudioError(f"Nothing was enrolled. {causes}.")
-        record, calibration = ModelRecord.of(self.embedder), self._calibration
+        record, scorer = ModelRecord.of(self.embedder), self._scorer
         with store.transaction(self.path, write=True, create_for=record) as file:
             file.remember(record)
             usable = (row for row in range(len(sources)) if row not in problems)
@@ -194,24 +195,24 @@ class Library:
             clips = file.clips_of(name)
         warnings = [
             f"{source} does not sound like {name}'s other clips, but was enrolled."
-            for source in gallery.unlike_the_rest(clips, added, calibration)
+            for source in gallery.unlike_the_rest(clips, added, scorer)
         ]
         for warning in warnings:
             log.warning("Warning: %s", warning)
         return Enrolment(name, added, len(clips.names), skipped, warnings)
 
     def _identify(self, vectors: Floats, measures: Floats, problems: dict[int, str], rule: Rule) -> list[Match]:
-        record, calibration = ModelRecord.of(self.embedder), self._calibration
-        warn_if_undecided(self.embedder, calibration, rule)
+        record, scorer = ModelRecord.of(self.embedder), self._scorer
+        warn_if_undecided(self.embedder, scorer, rule)
         with self._lock, store.transaction(self.path) as file:
             file.model().check(record, self.path)
-            self._gallery = known = gallery.current(file, calibration, self._gallery)
+            self._gallery = known = gallery.current(file, scorer, self._gallery)
         matches = [Match(str(row), problem=problems.get(row)) for row in range(len(vectors))]
         usable = [row for row in range(len(vectors)) if row not in problems]
         if known and usable:
-            queries = voiceprints(vectors[usable], measures[usable], calibration.projection if calibration else None)
+            queries = scorer.voiceprints(Clips(vectors, Quality.of(measures))[usable])
             best = known.best(queries)
-            answers = verdicts(queries, known.prints.take(best), calibration, rule, len(known.names))
+            answers = verdicts(scorer, queries, known.prints[best], rule, len(known.names))
             for row, place, answer in zip(usable, best, answers, strict=True):
                 matches[row] = Match(str(row), known.names[place] if answer.same else None, answer.score, answer.cosine)
         return matches

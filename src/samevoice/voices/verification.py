@@ -5,15 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from samevoice.audio.inputs import Recording, expand, files_read, locate, read_scp
 from samevoice.audio.samples import Audio
 from samevoice.embedding import EmbedderChoice, as_embedder
+from samevoice.formats.inputs import Recording, expand, files_read, locate, read_scp
+from samevoice.formats.trial_lists import ScoredTrial, read_trials, write_scores
+from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Rule, Verdict, verdicts
+from samevoice.speakers.scorers import scorer_for, warn_if_undecided
 from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.storage import PathLike, check_output
-from samevoice.voices.calibration import find_calibration, voiceprints
-from samevoice.voices.scoring import DEFAULT_FALSE_ACCEPT, Rule, Verdict, verdicts, warn_if_undecided
-from samevoice.voices.speech import embed_speech
-from samevoice.voices.trial_lists import ScoredTrial, read_trials, write_scores
 
 _TRIALS_AT_ONCE = 4096
 
@@ -38,12 +37,12 @@ def verify(
     rule = Rule(false_accept, threshold)
     recordings = [_one_recording(a, "the first recording"), _one_recording(b, "the second recording")]
     embedder = as_embedder(model)
-    heard, measures = embed_speech(embedder, recordings, cache=False)
+    heard = embedder.embed_speech(recordings, cache=False)
     heard.require_usable()
-    calibration = find_calibration(embedder)
-    warn_if_undecided(embedder, calibration, rule)
-    prints = voiceprints(heard.vectors, measures, calibration.projection if calibration else None)
-    return verdicts(prints.take([0]), prints.take([1]), calibration, rule)[0]
+    scorer = scorer_for(embedder)
+    warn_if_undecided(embedder, scorer, rule)
+    prints = scorer.voiceprints(heard.clips)
+    return verdicts(scorer, prints[:1], prints[1:], rule)[0]
 
 
 def verify_trials(
@@ -69,20 +68,20 @@ def verify_trials(
     if output:
         check_output(output, files_read([trials, scp or trials], recordings))
     embedder = as_embedder(model)
-    calibration = find_calibration(embedder)
-    warn_if_undecided(embedder, calibration, rule)
-    heard, measures = embed_speech(embedder, recordings, cache=cache)
+    scorer = scorer_for(embedder)
+    warn_if_undecided(embedder, scorer, rule)
+    heard = embedder.embed_speech(recordings, cache=cache)
     if not heard.usable.any():
         raise AudioError(
             f"No recording of {trials} can be used; {recordings[0].audio!s}: {heard.problems[0]}. "
             "Give --root if its paths start in another folder, or --scp if it names utterances."
         )
-    prints = voiceprints(heard.vectors, measures, calibration.projection if calibration else None)
+    prints = scorer.voiceprints(heard.clips)
     scored = [ScoredTrial(pair.a, pair.b, np.nan, False) for pair in pairs]
     usable = np.flatnonzero(heard.usable[sides].all(axis=1))
     for start in range(0, len(usable), _TRIALS_AT_ONCE):
         places = usable[start : start + _TRIALS_AT_ONCE]
-        answers = verdicts(prints.take(sides[places, 0]), prints.take(sides[places, 1]), calibration, rule)
+        answers = verdicts(scorer, prints[sides[places, 0]], prints[sides[places, 1]], rule)
         for place, answer in zip(places.tolist(), answers, strict=True):
             score = answer.cosine if answer.score is None else answer.score
             scored[place] = ScoredTrial(pairs[place].a, pairs[place].b, score, answer.same)

@@ -46,7 +46,7 @@ def diarize(
     as_json: options.Json = False,
 ) -> None:
     """Find who speaks when. A person has one label in the whole folder, and a rerun does only what is new."""
-    from samevoice.diarization import Archive
+    from samevoice.archive import Archive
     from samevoice.diarization.timeline import timeline
     from samevoice.support.progress import log
 
@@ -96,9 +96,9 @@ def search(
 
     Each line has file, start, end, score and label, best first.
     """
-    from samevoice import diarization
+    from samevoice import archive
 
-    hits = diarization.search(query, folder, model, threshold=threshold, limit=limit, **vars(loading))
+    hits = archive.search(query, folder, model, threshold=threshold, limit=limit, **vars(loading))
     lines = (f"{file}\t{start:.2f}\t{end:.2f}\t{score:.3f}\t{speaker}" for file, start, end, score, speaker in hits)
     finish([hit._asdict() for hit in hits] if as_json else None, "" if as_json else "\n".join(lines), as_json=as_json)
 

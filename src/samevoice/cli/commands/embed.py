@@ -17,8 +17,8 @@ def embed(
     as_json: options.Json = False,
 ) -> None:
     """Write a speaker vector for each recording."""
-    from samevoice.audio.inputs import expand, files_read
     from samevoice.embedding import load
+    from samevoice.formats.inputs import expand, files_read
     from samevoice.support.storage import check_output
 
     recordings = expand(inputs, embedding.root)

@@ -46,7 +46,7 @@ def enroll(
         voices = Library(library, model, **vars(loading))
         enrolment = voices.enroll(name, inputs, root=root)
     elif len(inputs) == 1:
-        from samevoice.diarization import Archive
+        from samevoice.archive import Archive
 
         enrolment = Archive(inputs[0], model, **vars(loading)).enroll(speaker, name, library)
     else:
@@ -71,9 +71,9 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Name the person in each recording, or answer unknown."""
-    from samevoice.audio.inputs import expand, files_read
+    from samevoice.formats.inputs import expand, files_read
+    from samevoice.formats.tables import path_cell, text_cell, write_table
     from samevoice.support.storage import check_output
-    from samevoice.support.tables import path_cell, text_cell, write_table
     from samevoice.voices import Library
 
     voices = Library(library, model, **vars(loading))

@@ -6,13 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, HTTPException, Request, UploadFile
 from pydantic import BaseModel, Field
 
-from samevoice import diarization, voices
+from samevoice import archive, voices
 from samevoice.server.routes.forms import MULTIPART, Clips, Decision
 from samevoice.server.service import Served, Service
 from samevoice.server.tasks import Task, attend
 from samevoice.support.arrays import unit
-from samevoice.support.tables import encodable
-from samevoice.voices.speech import embed_speech, speech_seconds
+from samevoice.support.text import encodable
 
 router = APIRouter(tags=["clips"])
 
@@ -104,15 +103,15 @@ def _search_archive(form: Query, service: Service) -> list[Hit]:
     if service.archive is None:
         raise HTTPException(404, "This server has no archive: start it with --archive FOLDER.")
     query = service.clips(form.audio)
-    hits = diarization.search(query, service.archive, service.embedder, threshold=form.threshold, limit=form.limit)
+    hits = archive.search(query, service.archive, service.embedder, threshold=form.threshold, limit=form.limit)
     return [Hit(encodable(hit.file), *hit[1:]) for hit in hits]
 
 
 def _search_collection(form: Query, service: Service) -> list[Hit]:
     atlas = service.mapping.result()
-    heard, measures = embed_speech(service.embedder, service.clips(form.audio), cache=False)
+    heard = service.embedder.embed_speech(service.clips(form.audio), cache=False)
     heard.require_usable()
-    clips = atlas.nearest(unit(speech_seconds(measures) @ heard.vectors), form.limit or _COLLECTION_HITS)
+    clips = atlas.nearest(unit(heard.clips.quality.speech_seconds @ heard.vectors), form.limit or _COLLECTION_HITS)
     return [
         Hit(clip.filepath, 0, atlas.seconds(clip.row), clip.cosine, f"cluster-{clip.cluster}", clip.row, clip.cluster)
         for clip in clips

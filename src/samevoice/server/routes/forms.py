@@ -3,7 +3,7 @@
 from fastapi import HTTPException, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from samevoice.voices.scoring import DEFAULT_FALSE_ACCEPT
+from samevoice.scoring import DEFAULT_FALSE_ACCEPT
 
 MULTIPART = "multipart/form-data"
 

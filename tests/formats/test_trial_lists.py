@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from samevoice.formats.trial_lists import ScoredTrial, read_scores, read_trials, write_scores
 from samevoice.support.errors import InputError
-from samevoice.voices.trial_lists import ScoredTrial, read_scores, read_trials, write_scores
 
 
 def read(tmp_path, text, encoding="utf-8"):

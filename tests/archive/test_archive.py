@@ -9,9 +9,10 @@ import pytest
 import soundfile
 
 import samevoice
-from samevoice.diarization import Archive, archive, diarize, search
-from samevoice.diarization.formats import read_rttm
-from samevoice.diarization.outputs import Stems
+from samevoice.archive import Archive, archive, search
+from samevoice.archive.outputs import Stems
+from samevoice.diarization import diarize
+from samevoice.formats.rttm import read_rttm
 from samevoice.support.errors import InputError, UsageError
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from samevoice.diarization.index import Voices
+from samevoice.archive.index import Voices
 from samevoice.diarization.likeness import Scale
 from samevoice.diarization.results import Speaker, default_label
+from samevoice.scoring import Quality
 from samevoice.support.arrays import Floats, unit
 
 SAME_PERSON = 0.65
@@ -57,6 +58,6 @@ class People:
         np.add.at(measures, [self._rows[person] for person in voices.people.tolist()], voices.measures)
         vectors = unit(self._sums)
         return {
-            person: Speaker(default_label(person), float(self._seconds[row]), vectors[row], measures[row])
+            person: Speaker(default_label(person), float(self._seconds[row]), vectors[row], Quality.of(measures[row]))
             for person, row in self._rows.items()
         }

@@ -10,9 +10,10 @@ from typing import BinaryIO, cast
 import numpy as np
 
 from samevoice.audio.samples import Audio, is_rereadable, opened
+from samevoice.formats.tables import read_table
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import read_table, read_text
+from samevoice.support.text import read_text
 
 Inputs = Audio | Iterable[Audio]
 """One recording, a folder, a CSV or a wav.scp; or several of those."""

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samevoice.diarization import Cue, Diarization, Turn
-from samevoice.diarization.transcripts import attributed, read_transcript
+from samevoice.formats.transcripts import attributed, read_transcript
 from samevoice.support.errors import InputError
 
 TURNS = [Turn(1, 4, "ann"), Turn(3.5, 4.2, "bob"), Turn(6, 9, "bob")]

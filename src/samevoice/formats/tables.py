@@ -1,30 +1,15 @@
-"""Text files and CSV tables, read as people save them and written safely for spreadsheets."""
+"""CSV tables, read as people save them and written safely for spreadsheets."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike, replacing
+from samevoice.support.text import read_text
 
-MAX_TEXT_BYTES = 1 << 30
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def read_text(path: PathLike) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with any line ending turned into a newline."""
-    import charset_normalizer
-
-    if not Path(path).exists():
-        raise InputError(f"{path} does not exist.")
-    if Path(path).stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is larger than 1 GiB, the limit for a text file.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
-        raise InputError(f"{path} is not a text file: save it as UTF-8 text.")
-    return io.StringIO(str(text), newline=None).read()
 
 
 def read_table(path: PathLike, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, list[str]]:
@@ -82,8 +67,3 @@ def path_cell(path: str) -> str:
 def text_cell(text: str) -> str:
     """Text that no spreadsheet takes for a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
-
-
-def encodable(name: str) -> str:
-    """A file name as text that can be written, though it may hold bytes that are not text."""
-    return name.encode(errors="backslashreplace").decode()

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from samevoice.audio.inputs import Recording
+from samevoice.archive.index import Entry
+from samevoice.archive.outputs import Stems
 from samevoice.audio.samples import opened
-from samevoice.diarization.formats import FORMATS
-from samevoice.diarization.index import Entry
-from samevoice.diarization.outputs import Stems
+from samevoice.diarization.results import FORMATS
+from samevoice.formats.inputs import Recording
+from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.progress import progress
 from samevoice.support.storage import file_sha256
@@ -34,6 +35,7 @@ def find_changes(recordings: list[Recording], known: list[Entry], settings: str,
         by_content[entry.sha256].append(entry)
     with progress("Looking for changes", len(recordings)) as advance:
         for path, name in _distinct_paths(recordings).items():
+            check_cancelled()
             advance(1)
             old = by_path.get(path)
             try:

@@ -9,26 +9,26 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from samevoice.audio.inputs import Inputs, expand, files_read
+from samevoice.archive.changes import Changes, find_changes
+from samevoice.archive.index import Entry, Index, has_index, open_index
+from samevoice.archive.outputs import SPEAKERS_FILE, output_paths, write_recording, write_speakers
+from samevoice.archive.people import People
 from samevoice.audio.samples import stated_seconds
-from samevoice.diarization.changes import Changes, find_changes
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
-from samevoice.diarization.formats import check_formats
-from samevoice.diarization.index import Entry, Index, has_index, open_index
 from samevoice.diarization.naming import check_library, names_for
-from samevoice.diarization.outputs import SPEAKERS_FILE, output_paths, write_recording, write_speakers
-from samevoice.diarization.people import People
 from samevoice.diarization.recording import analyse
-from samevoice.diarization.results import Diarization, default_label
-from samevoice.diarization.transcripts import Cue, read_transcript, transcript_format
+from samevoice.diarization.results import Diarization, check_formats, default_label
 from samevoice.embedding import Embedder, EmbedderChoice
+from samevoice.formats.inputs import Inputs, expand, files_read
+from samevoice.formats.transcripts import Cue, read_transcript, transcript_format
+from samevoice.speakers import store
+from samevoice.speakers.model_record import ModelRecord, embedder_for
 from samevoice.support.errors import AudioError, InputError, UsageError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike, check_output
-from samevoice.voices import Enrolment, Library, store
-from samevoice.voices.model_record import ModelRecord, embedder_for
+from samevoice.voices import Enrolment, Library
 
 _FILES_AT_ONCE = 4
 _VOICES_ENROLLED = 20

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from samevoice.audio.inputs import expand
+from samevoice.formats.inputs import expand
+from samevoice.formats.tables import path_cell, read_table, text_cell, write_table
 from samevoice.support.errors import InputError
-from samevoice.support.tables import path_cell, read_table, text_cell, write_table
 
 PATHS = ["clips/first take.wav", "clips/café.wav", "clips/003.wav"]
 ROWS = [f"{path},speaker {number}" for number, path in enumerate(PATHS)]

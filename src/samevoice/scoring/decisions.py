@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samevoice.embedding import Embedder
-from samevoice.support.arrays import Floats
+from samevoice.scoring.scorer import Scorer
+from samevoice.scoring.voiceprints import Voiceprints
 from samevoice.support.errors import UsageError
-from samevoice.support.progress import log
-from samevoice.voices.calibration import Calibration, Voiceprints
 
 DEFAULT_FALSE_ACCEPT = 0.01
 
@@ -44,30 +42,15 @@ class Rule:
             raise UsageError("Give a false-accept rate or a threshold, not both.")
 
 
-def warn_if_undecided(embedder: Embedder, calibration: Calibration | None, rule: Rule) -> None:
-    if calibration is None and rule.threshold is None:
-        log.warning(
-            "%s has no calibration, so there is only a cosine. For decisions, fit one with `samevoice calibrate`, "
-            "or give --threshold a cosine of your own choice.",
-            embedder.name,
-        )
-
-
-def scores_of(a: Voiceprints, b: Voiceprints, calibration: Calibration) -> Floats:
-    return calibration.scores(np.einsum("ij,ij->i", a.directions, b.directions), a.qualities, b.qualities)
-
-
-def verdicts(
-    a: Voiceprints, b: Voiceprints, calibration: Calibration | None, rule: Rule, candidates: int = 1
-) -> list[Verdict]:
+def verdicts(scorer: Scorer, a: Voiceprints, b: Voiceprints, rule: Rule, candidates: int = 1) -> list[Verdict]:
     """One for each pair of rows. If `b` was the best of several candidates, they share the false accepts."""
-    cosines = np.einsum("ij,ij->i", a.vectors, b.vectors).clip(-1, 1).tolist()
-    if calibration is None:
+    cosines = np.einsum("...i,...i->...", a.vectors, b.vectors).clip(-1, 1).tolist()
+    if not scorer.decides:
         least = rule.threshold
         return [Verdict(None if least is None else cosine >= least, None, None, cosine, least) for cosine in cosines]
-    scores = scores_of(a, b, calibration)
+    scores = scorer.scores(a, b)
     if rule.threshold is None:
-        thresholds = calibration.thresholds(a.qualities, b.qualities, rule.false_accept / candidates)
+        thresholds = scorer.thresholds(a, b, rule.false_accept / candidates)
     else:
         thresholds = np.full(len(scores), rule.threshold)
     probabilities = np.exp(-np.logaddexp(0, -scores.astype(np.float64)))

@@ -1,28 +1,18 @@
-"""RTTM, UEM, SRT and VTT."""
+"""RTTM and UEM."""
 
-import html
 import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from samevoice.diarization.transcripts import Cue
 from samevoice.metrics.diarization import Span, Turn
-from samevoice.support.errors import InputError, UsageError
+from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import read_text
-
-FORMATS = ("rttm", "json", "srt", "vtt")
+from samevoice.support.text import read_text
 
 _OTHER_RTTM_TYPES = re.compile(
     r"SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P"
 )
-
-
-def check_formats(names: Iterable[str]) -> None:
-    for name in names:
-        if name not in FORMATS:
-            raise UsageError(f"No format is called {name}. Choose from: {', '.join(FORMATS)}.")
 
 
 def rttm_field(text: str) -> str:
@@ -35,27 +25,6 @@ def rttm(name: str, turns: Iterable[Turn]) -> str:
         f"SPEAKER {rttm_field(name)} 1 {start:.3f} {end - start:.3f} <NA> <NA> {rttm_field(speaker)} <NA> <NA>\n"
         for start, end, speaker in turns
     )
-
-
-def srt(cues: Iterable[Cue]) -> str:
-    blocks = []
-    for number, cue in enumerate(cues, 1):
-        text = ": ".join(_lines(part) for part in (cue.speaker, cue.text) if part)
-        blocks.append(f"{number}\n{_times(cue, ',')}\n{text}\n\n")
-    return "".join(blocks)
-
-
-def vtt(cues: Iterable[Cue]) -> str:
-    blocks = ["WEBVTT"]
-    for cue in cues:
-        speaker, text = (html.escape(_lines(part or ""), quote=False) for part in (cue.speaker, cue.text))
-        blocks.append(f"{_times(cue, '.')}\n{f'<v {speaker}>' if speaker else ''}{text or speaker}")
-    return "\n\n".join(blocks) + "\n"
-
-
-def clock(seconds: float, decimal_mark: str = ".") -> str:
-    whole, milliseconds = divmod(round(seconds * 1000), 1000)
-    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"
 
 
 def read_rttm(path: PathLike) -> dict[str, list[Turn]]:
@@ -83,15 +52,6 @@ def read_uem(path: PathLike) -> dict[str, list[Span]]:
             raise InputError(f"{place}: a UEM line has a recording, a channel, a start and a later end.")
         recordings.setdefault(fields[0], []).append((start, end))
     return recordings
-
-
-def _times(cue: Cue, decimal_mark: str) -> str:
-    return f"{clock(cue.start, decimal_mark)} --> {clock(cue.end, decimal_mark)}"
-
-
-def _lines(text: str) -> str:
-    """A blank line would end the cue, and an arrow would start the next."""
-    return "\n".join(line.strip() for line in re.sub("--+>", "->", text).splitlines() if line.strip())
 
 
 def _records(path: PathLike) -> Iterator[tuple[str, list[str]]]:

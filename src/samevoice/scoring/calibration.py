@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
-from samevoice.embedding import Embedder
-from samevoice.support.arrays import Floats, Ints, unit
-from samevoice.support.errors import ModelError
-from samevoice.support.formats import read_json, to_json
+from samevoice.scoring.quality import Quality
+from samevoice.scoring.voiceprints import Voiceprints
+from samevoice.support.arrays import Floats, unit
 from samevoice.support.storage import replacing
-from samevoice.voices.speech import clarity, speech_seconds
+from samevoice.support.versions import to_json
 
 FORMAT_VERSION = 1
-SHIPPED = Path(__file__).with_name("calibrations")
 _RELIABILITY_RANGE = (0.1, 0.95)
 _CLIP_SPEECH_SECONDS = (0.2, 8.0)
 _ALL_SPEECH_SECONDS = (0.5, 30.0)
@@ -24,20 +22,6 @@ _ALL_SPEECH_SECONDS = (0.5, 30.0)
 _Row = tuple[float, float, float, float]
 Surface = tuple[_Row, _Row, _Row, _Row]
 """A symmetric matrix, read as a function of two voiceprints' qualities: a M b."""
-
-
-class Voiceprints(NamedTuple):
-    """A row for each clip, or for each group of clips of one person."""
-
-    vectors: Floats
-    """The model's own unit vectors."""
-    directions: Floats
-    """Unit vectors in which noise, rooms and channels count for less."""
-    qualities: Floats
-    """1, reliability, its square, and the log of the amount of speech."""
-
-    def take(self, rows: Ints | list[int] | slice) -> "Voiceprints":
-        return Voiceprints(*(column[rows] for column in self))
 
 
 class Projection(msgspec.Struct, frozen=True, dict=True):
@@ -98,7 +82,10 @@ class Calibration(msgspec.Struct, frozen=True):
 
 def clip_terms(vectors: Floats, measures: Floats) -> Floats:
     """What predicts reliability. The vector is there because degraded clips resemble each other."""
-    amount, clear = np.log(np.clip(speech_seconds(measures), *_CLIP_SPEECH_SECONDS)), 4 * clarity(measures)
+    amount, clear = (
+        np.log(np.clip(Quality.of(measures).speech_seconds, *_CLIP_SPEECH_SECONDS)),
+        4 * Quality.of(measures).clarity,
+    )
     return np.column_stack([np.ones_like(amount), amount, clear, amount**2, clear**2, amount * clear, vectors])
 
 
@@ -123,30 +110,5 @@ def voiceprints(
     pooled = pool(weights * reliabilities) / np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
     # Both vary by about one around zero, so that one penalty suits every weight of a surface.
     reliability = 4 * (np.clip(pooled, *_RELIABILITY_RANGE) - 0.65)
-    amount = np.log(np.clip(pool(speech_seconds(measures)), *_ALL_SPEECH_SECONDS) / 3)
+    amount = np.log(np.clip(pool(Quality.of(measures).speech_seconds), *_ALL_SPEECH_SECONDS) / 3)
     return Voiceprints(means, unit(sums), np.column_stack([np.ones_like(amount), reliability, reliability**2, amount]))
-
-
-def group_sums(rows: Floats, groups: Ints) -> Floats:
-    """The sum of the rows of each group, where groups are numbered from 0."""
-    sums = np.zeros((groups.max() + 1, *rows.shape[1:]), np.float32)
-    np.add.at(sums, groups, rows)
-    return sums
-
-
-def file_name(embedder: Embedder) -> str:
-    """An ensemble's calibration lies in its first member's folder, beside that member's own."""
-    return "calibration.json" if len(embedder.models) == 1 else f"calibration-{embedder.identity[:12]}.json"
-
-
-def find_calibration(embedder: Embedder) -> Calibration | None:
-    """The one in the model's folder, or else the package's, provided that it was fitted for these very weights."""
-    own = [model.folder / file_name(embedder) for model in embedder.models[:1] if model.folder]
-    for path in [*own, *SHIPPED.glob("*.json")]:
-        if path.is_file() and (calibration := _read(path)).model_identity == embedder.identity:
-            return calibration
-    return None
-
-
-def _read(path: Path) -> Calibration:
-    return read_json(path, Calibration, FORMAT_VERSION, ModelError, "Run `samevoice calibrate` again.")

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from samevoice.speakers.model_record import ModelRecord
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError
-from samevoice.support.formats import has_schema, matrix_of_blobs, to_json
 from samevoice.support.storage import PathLike, check_output, replacing
-from samevoice.support.tables import encodable
-from samevoice.voices.model_record import ModelRecord
+from samevoice.support.text import encodable
+from samevoice.support.versions import has_schema, matrix_of_blobs, to_json
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"SVlb")

@@ -15,7 +15,7 @@ from samevoice.metrics.diarization import Turn
 from samevoice.support.errors import InputError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import read_text
+from samevoice.support.text import read_text
 
 _CLOCK = r"((?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?)"
 _TIMING = re.compile(rf"\s*{_CLOCK}\s*-->\s*{_CLOCK}(?:\s|$)")

@@ -12,12 +12,13 @@ import msgspec
 import numpy as np
 
 from samevoice.diarization.results import Diarization, Speaker, default_label
-from samevoice.diarization.transcripts import Cue
+from samevoice.formats.transcripts import Cue
 from samevoice.metrics.diarization import Turn
+from samevoice.scoring import Quality
+from samevoice.speakers.model_record import ModelRecord
 from samevoice.support.arrays import Floats, Ints
 from samevoice.support.errors import InputError
-from samevoice.support.formats import has_schema, matrix_of_blobs
-from samevoice.voices.model_record import ModelRecord
+from samevoice.support.versions import has_schema, matrix_of_blobs
 
 FILE_NAME = "index.sqlite"
 SCHEMA_VERSION = 1
@@ -105,7 +106,7 @@ class Index:
             self._execute("INSERT INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             ids = [person or self._insert("INSERT INTO people DEFAULT VALUES") for person in people]
             for speaker, person in zip(result.speakers, ids, strict=True):
-                arrays = (speaker.measures.astype("<f4").tobytes(), speaker.vector.astype("<f4").tobytes())
+                arrays = (np.asarray(speaker.measures, "<f4").tobytes(), speaker.vector.astype("<f4").tobytes())
                 values = (entry.stem, person, speaker.seconds, *arrays)
                 voice = self._insert("INSERT INTO voices VALUES (NULL, ?, ?, ?, ?, ?)", *values)
                 spans = np.array([turn[:2] for turn in result.turns if turn.speaker == speaker.label])
@@ -183,7 +184,9 @@ class Index:
         for voice, talk, vector, measures in self._execute(query, [stem]).fetchall():
             turns += self.turns_of(voice)[1]
             speakers.append(
-                Speaker(turns[-1].speaker, talk, matrix_of_blobs([vector])[0], matrix_of_blobs([measures])[0])
+                Speaker(
+                    turns[-1].speaker, talk, matrix_of_blobs([vector])[0], Quality.of(matrix_of_blobs([measures])[0])
+                )
             )
         cues = transcript and msgspec.json.decode(transcript, type=list[Cue])
         return Diarization(stem, seconds, sorted(turns), speakers, detector, cues)

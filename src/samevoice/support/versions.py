@@ -10,7 +10,7 @@ import numpy as np
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError, SameVoiceError
 from samevoice.support.storage import PathLike
-from samevoice.support.tables import encodable, read_text
+from samevoice.support.text import encodable, read_text
 
 Content = TypeVar("Content")
 

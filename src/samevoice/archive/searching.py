@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from samevoice.audio.inputs import Inputs, Recording
-from samevoice.diarization.archive import Archive
-from samevoice.diarization.index import Index, open_index
-from samevoice.diarization.people import similarity
+from samevoice.archive.archive import Archive
+from samevoice.archive.index import Index, open_index
+from samevoice.archive.people import similarity
 from samevoice.embedding import EmbedderChoice
+from samevoice.formats.inputs import Inputs, Recording
 from samevoice.support.arrays import Floats, Ints, unit
 from samevoice.support.errors import UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
-from samevoice.voices.speech import embed_speech, speech_seconds
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -48,9 +47,9 @@ def search(
     with open_index(Path(folder)) as index:
         if not index.model():
             return []
-        heard, measures = embed_speech(Archive(folder, model, **options).embedder, query, cache=False)
+        heard = Archive(folder, model, **options).embedder.embed_speech(query, cache=False)
         heard.require_usable()
-        seconds = speech_seconds(measures)
+        seconds = heard.clips.quality.speech_seconds
         with index.snapshot():
             voices = index.voices()
             if not len(voices.ids):

@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from samevoice.metrics.verification import cllr, eer
-from samevoice.support.arrays import Bools, Floats, Ints, unit
-from samevoice.support.errors import InputError
-from samevoice.voices.calibration import (
+from samevoice.scoring.calibration import (
     FORMAT_VERSION,
     Calibration,
     Projection,
     Surface,
-    Voiceprints,
     clip_terms,
-    group_sums,
     on_surface,
     voiceprints,
 )
-from samevoice.voices.speech import clarity
+from samevoice.scoring.groups import group_sums
+from samevoice.scoring.quality import Quality
+from samevoice.scoring.voiceprints import Voiceprints
+from samevoice.support.arrays import Bools, Floats, Ints, unit
+from samevoice.support.errors import InputError
 
 LEAST_SPEAKERS = 8
 _FOLDS = 4
@@ -77,7 +77,7 @@ def fit(crops: Crops, model_identity: str, *, several_sittings: bool = False) ->
     sides = _sides(crops, projection)
     first, second = _pairs(sides, rng)
     same = sides.speakers[first] == sides.speakers[second]
-    a, b = sides.prints.qualities[first], sides.prints.qualities[second]
+    a, b = sides.prints.terms[first], sides.prints.terms[second]
     similarities, terms = _dots(sides.prints.directions, first, second), _pair_terms(a, b)
 
     mean = _least_squares(terms[~same], similarities[~same])
@@ -122,7 +122,7 @@ def _sides(crops: Crops, projection: Projection) -> _Sides:
             groups += runs
     leaders = [group[0] for group in groups]
     return _Sides(
-        Voiceprints(*map(np.concatenate, zip(*prints, strict=True))),
+        Voiceprints.join(prints),
         crops.speakers[leaders],
         crops.sources[leaders],
         np.array([(crops.spans[group].min(), crops.spans[group].max()) for group in groups]),
@@ -132,7 +132,7 @@ def _sides(crops: Crops, projection: Projection) -> _Sides:
 
 def _runs(crops: Crops, rows: Ints, size: int) -> list[Ints]:
     """Groups of up to `size` neighbouring crops of one speaker, either all clear or all degraded."""
-    kinds = 2 * crops.speakers[rows] + (clarity(crops.measures[rows]) > _CLEAR)
+    kinds = 2 * crops.speakers[rows] + (Quality.of(crops.measures[rows]).clarity > _CLEAR)
     order = np.lexsort([crops.spans[rows, 0], kinds])
     alike = np.split(rows[order], np.flatnonzero(np.diff(kinds[order])) + 1)
     return [run[start : start + size] for run in alike for start in range(0, len(run), size)]

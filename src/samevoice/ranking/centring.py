@@ -1,4 +1,4 @@
-"""Linear maps fitted to the collection."""
+"""The collection's average voice."""
 
 import numpy as np
 
@@ -8,18 +8,6 @@ from samevoice.support.arrays import Floats
 _CROWD_SAMPLE = 256
 _CROWD_COSINE = 0.5
 _CROWD_SHARE = 0.05
-
-
-def principal_axes(vectors: Floats) -> tuple[Floats, Floats]:
-    """The mean squares along the principal axes, smallest first, and those axes as columns. Nothing is centred."""
-    squares, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64) / len(vectors))
-    return np.maximum(squares, 0).astype(np.float32), axes.astype(np.float32)
-
-
-def whitener(deviations: Floats, *, power: float = 0.5, ridge: float = 0, epsilon: float = 1e-12) -> Floats:
-    """The ZCA matrix: the covariance, plus `ridge` times its mean eigenvalue and `epsilon`, to the power -`power`."""
-    variances, axes = principal_axes(deviations)
-    return np.asarray(axes * (variances + ridge * variances.mean() + epsilon) ** -power @ axes.T, np.float32)
 
 
 def centre_of(vectors: Floats, prior: float = 0, weights: Floats | None = None) -> Floats:

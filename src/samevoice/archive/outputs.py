@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
-from samevoice.diarization.formats import rttm_field
-from samevoice.diarization.index import Entry, Index
+from samevoice.archive.index import Entry, Index
+from samevoice.formats.rttm import rttm_field
+from samevoice.formats.tables import path_cell, text_cell, write_table
 from samevoice.support.storage import replacing
-from samevoice.support.tables import encodable, path_cell, text_cell, write_table
+from samevoice.support.text import encodable
 
 SPEAKERS_FILE = "speakers.csv"
 _LONGEST_STEM_BYTES = 230

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import dropwhile, product
 from typing import NamedTuple, TypeVar
 
-from samevoice.audio.inputs import is_media
+from samevoice.formats.inputs import is_media
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike, replacing
-from samevoice.support.tables import read_text
+from samevoice.support.text import read_text
 
 _LABELS = {"1": True, "target": True, "true": True, "0": False, "nontarget": False, "false": False}
 _DECISIONS = {"1": True, "0": False, "nan": None}

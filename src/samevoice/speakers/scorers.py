@@ -1,0 +1,44 @@
+"""Each model's scorer, from the calibration that came with it."""
+
+from pathlib import Path
+
+from samevoice.embedding import Embedder
+from samevoice.scoring import Rule, Scorer
+from samevoice.scoring.calibration import FORMAT_VERSION, Calibration
+from samevoice.support.errors import ModelError
+from samevoice.support.progress import log
+from samevoice.support.versions import read_json
+
+SHIPPED = Path(__file__).with_name("calibrations")
+
+
+def scorer_for(embedder: Embedder) -> Scorer:
+    """The model's scorer before it has met any collection."""
+    return Scorer(find_calibration(embedder))
+
+
+def warn_if_undecided(embedder: Embedder, scorer: Scorer, rule: Rule) -> None:
+    if not scorer.decides and rule.threshold is None:
+        log.warning(
+            "%s has no calibration, so there is only a cosine. For decisions, fit one with `samevoice calibrate`, "
+            "or give --threshold a cosine of your own choice.",
+            embedder.name,
+        )
+
+
+def file_name(embedder: Embedder) -> str:
+    """An ensemble's calibration lies in its first member's folder, beside that member's own."""
+    return "calibration.json" if len(embedder.models) == 1 else f"calibration-{embedder.identity[:12]}.json"
+
+
+def find_calibration(embedder: Embedder) -> Calibration | None:
+    """The one in the model's folder, or else the package's, provided that it was fitted for these very weights."""
+    own = [model.folder / file_name(embedder) for model in embedder.models[:1] if model.folder]
+    for path in [*own, *SHIPPED.glob("*.json")]:
+        if path.is_file() and (calibration := _read(path)).model_identity == embedder.identity:
+            return calibration
+    return None
+
+
+def _read(path: Path) -> Calibration:
+    return read_json(path, Calibration, FORMAT_VERSION, ModelError, "Run `samevoice calibrate` again.")
