@@ -13,6 +13,7 @@ from samevoice.diarization.naming import check_library, names_for
 from samevoice.diarization.results import Diarization, Speaker, default_label, joined, talk_seconds
 from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
 from samevoice.formats.transcripts import read_transcript
+from samevoice.scoring import Clips, Quality
 from samevoice.support.arrays import SAMPLE_RATE, unit
 from samevoice.support.parallel import single_threaded_blas
 from samevoice.support.progress import Advance, log, progress
@@ -28,13 +29,16 @@ def diarize(
     speakers: int | None = None,
     min_speakers: int | None = None,
     max_speakers: int | None = None,
-    library: Library | None = None,
+    library: Library | PathLike | None = None,
     segmentation: DetectorChoice = None,
     transcript: PathLike | None = None,
 ) -> Diarization:
     """Who speaks when in one recording. For many, with one label for each person throughout, use `Archive`."""
     count = SpeakerCount.of(speakers, min_speakers, max_speakers)
     cues = None if transcript is None else read_transcript(transcript)
+    if isinstance(library, str | os.PathLike):
+        library = Library(library, model)
+        model = library.embedder
     embedder = library.embedder if library and model is None else as_embedder(model)
     if library:
         check_library(library, embedder)
@@ -70,4 +74,12 @@ def analyse(
         turns += own
     if 0 < len(speakers) < count.least:
         log.warning("%s has too little speech for %d speakers, so it has %d.", name, count.least, len(speakers))
-    return Diarization(name, round(evidence.samples / SAMPLE_RATE, 3), sorted(turns), speakers, detector.name)
+    turns.sort()
+    middles = evidence.spans.mean(axis=1) / SAMPLE_RATE
+    within = [slice(*np.searchsorted(middles, turn[:2])) for turn in turns]
+    alone = ~evidence.overlapped
+    vectors = [unit((evidence.seconds[rows] * alone[rows]) @ evidence.vectors[rows]) for rows in within]
+    quality = Quality.stack(evidence.quality[rows][alone[rows]].total() for rows in within)
+    clips = Clips(np.reshape(vectors, (len(turns), embedder.dimensions)).astype(np.float32), quality)
+    seconds = round(evidence.samples / SAMPLE_RATE, 3)
+    return Diarization(name, seconds, turns, speakers, detector.name, turn_clips=clips)

@@ -11,7 +11,7 @@ from samevoice.formats.rttm import rttm
 from samevoice.formats.subtitles import srt, vtt
 from samevoice.formats.transcripts import Cue, attributed
 from samevoice.metrics.diarization import Turn
-from samevoice.scoring import Quality
+from samevoice.scoring import Clips, Quality
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import UsageError
 from samevoice.support.versions import to_json
@@ -29,8 +29,12 @@ class Speaker:
     """Talk time, overlap included."""
     vector: Floats = field(repr=False)
     """A unit vector of all that they say alone; zero for someone who is only ever heard behind another."""
-    measures: Quality = field(repr=False)
-    """Of the same speech, as a `Library` takes them."""
+    quality: Quality = field(repr=False)
+    """Of the same speech."""
+
+    @property
+    def measures(self) -> Quality:
+        return self.quality
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,8 @@ class Diarization:
     detector: str
     """What found the speech: "segmentation", or the simpler "loudness"."""
     transcript: Sequence[Cue] | None = None
+    turn_clips: Clips | None = field(default=None, repr=False)
+    """A vector and a quality for each turn, from what is said alone in it: zero if all of it is overlapped."""
 
     @property
     def cues(self) -> list[Cue] | None:
