@@ -32,9 +32,9 @@ from samevoice.nets import build, tensor_shapes
 from samevoice.nets.front_end import front_end
 from samevoice.ranking import AUTO, COSINE, rank
 from samevoice.support.progress import displayed
-from samevoice.training.batches import Crops
+from samevoice.training.batches import CropDataset
 from samevoice.training.hardware import Hardware
-from samevoice.training.job import Options
+from samevoice.training.options import RunSettings
 from samevoice.training.start import starting_model
 from samevoice.training.takes import Takes
 
@@ -124,12 +124,12 @@ def short_tembr(layers, folder, **options):
 
 def plain_loop(model, architecture, recipe, steps):
     """The times at which steps end: the same network and crops, in float32 with PyTorch's defaults."""
-    start = starting_model(model, architecture, recipe, Options())
+    start = starting_model(model, architecture, recipe, RunSettings())
     corpus, stage = read_corpus(DATA / "train"), recipe.stages[0]
     network = build(start.network.family, start.network.sizes, start.tensors).train(not stage.frozen_statistics)
     features, classifier = front_end(start.front_end), torch.nn.Linear(start.dimensions, len(corpus.names))
     optimiser = torch.optim.AdamW([*network.parameters(), *classifier.parameters()], 1e-4)
-    crops = Crops(
+    crops = CropDataset(
         corpus, Takes.of(corpus, recipe), recipe, [DATA / "augment"], 0, Hardware(torch.device("cpu"), False, jobs=1)
     )
     crops.read_ahead(60)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from samevoice.audio.samples import read_audio
 from samevoice.augment import Augmenter, Distortions, effects
-from samevoice.augment.store import piece
+from samevoice.augment.decoded import piece
 from samevoice.features import FILTERBANKS
 
 NOTHING = {"reverberation": 0, "noise": 0, "band_limit": 0, "codec": 0, "synthetic_share": 0}

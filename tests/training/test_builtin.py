@@ -4,7 +4,7 @@ import samevoice
 from samevoice.audio.samples import read_audio
 from samevoice.augment import read_corpus
 from samevoice.models.resolve import BUILTIN
-from samevoice.training.exam import score
+from samevoice.training.validation import score
 
 
 def test_builtin_is_small_and_has_its_card():

@@ -17,20 +17,20 @@ from samevoice.support.errors import InputError
 from samevoice.training import read_recipe
 from samevoice.training.adaptation import surest
 from samevoice.training.anchoring import find_anchors
-from samevoice.training.batches import Crops
-from samevoice.training.exam import hold_out, score
+from samevoice.training.batches import CropDataset
 from samevoice.training.hardware import Hardware
-from samevoice.training.losses import AamSoftmax
+from samevoice.training.objectives.distillation import term_weights, trust
+from samevoice.training.objectives.losses import AamSoftmax
 from samevoice.training.recipe import Anchoring, Refit, SpeakerLoss, Teaching, recipe_names
 from samevoice.training.refitting import discriminant
 from samevoice.training.restoring import followed_by, restoring_map
 from samevoice.training.schedule import setting_at
 from samevoice.training.takes import Takes
-from samevoice.training.teaching import term_weights, trust
+from samevoice.training.validation import hold_out, score
 
 
 def crops(corpus, recipe, rank=0, processes=1):
-    return Crops(
+    return CropDataset(
         corpus, Takes.of(corpus, recipe), recipe, [], 0, Hardware(torch.device("cpu"), False, 1, rank, processes)
     )
 

@@ -18,7 +18,7 @@ from samevoice.training import train, trainer
 trainer.SAVE_SECONDS, trainer._SAVING_SHARE, step = 0, 1e9, trainer.Trainer._step
 def step_or_die(self, *arguments):
     step(self, *arguments)
-    if self.standing.step == 7:
+    if self.state.step == 7:
         os.kill(os.getpid(), signal.SIGKILL)
 trainer.Trainer._step = step_or_die
 train(sys.argv[1], sys.argv[2], recipe=sys.argv[3], steps=12, jobs=1)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from samevoice.audio.samples import check_usable
 from samevoice.augment import effects, synthetic
+from samevoice.augment.decoded import DecodedFiles, piece, within_full_scale
 from samevoice.augment.sounds import Kind, find_sounds
-from samevoice.augment.store import Store, piece, within_full_scale
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError
 from samevoice.support.storage import PathLike
@@ -55,7 +55,7 @@ class Augmenter:
         """The cause, by path, for each file found unusable so far."""
         self._sounds = find_sounds(folders)
         self._sounds["babble"] = self._sounds["babble"] or list(speech)
-        self._store = Store(3e8)
+        self._store = DecodedFiles(3e8)
 
     def __call__(self, samples: Floats, rng: np.random.Generator) -> Floats:
         """The samples, distorted, at the same length."""

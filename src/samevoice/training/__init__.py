@@ -2,7 +2,7 @@
 
 from samevoice.support.errors import require_extra
 
-require_extra("torch", "torch")
+require_extra("torch", "torch", "matplotlib")
 
 from samevoice.training.adaptation import adapt  # noqa: E402
 from samevoice.training.recipe import Recipe, read_recipe  # noqa: E402

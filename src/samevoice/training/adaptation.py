@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 import numpy as np
@@ -15,17 +15,18 @@ from samevoice.augment import Corpus
 from samevoice.formats.inputs import expand
 from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import ModelChoice
-from samevoice.ranking.graph import group_sums
 from samevoice.ranking.recipes import ADAPTATION, AUTO, apply
+from samevoice.scoring.groups import group_sums
 from samevoice.support.arrays import Floats, Ints, unit
 from samevoice.support.errors import InputError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 from samevoice.training.anchoring import find_anchors
 from samevoice.training.hardware import hardware
-from samevoice.training.job import Job, Options
+from samevoice.training.options import RunSettings, TrainingOptions
 from samevoice.training.recipe import RecipeChoice, Speed, read_recipe
 from samevoice.training.report import Report
+from samevoice.training.run import TrainingRun
 from samevoice.training.schedule import Budget
 from samevoice.training.start import check_folder, starting_model
 from samevoice.training.takes import Takes
@@ -42,10 +43,10 @@ def adapt(
     *,
     model: ModelChoice = None,
     recipe: RecipeChoice | None = None,
-    **options: Any,
+    **options: Unpack[TrainingOptions],
 ) -> Report:
     """Fit `model` to these recordings, each of one voice, and write a bundle to `output`. No label is read."""
-    settings, chosen, folder = Options(**options), read_recipe(recipe or "adapt"), Path(output)
+    settings, chosen, folder = RunSettings(**options), read_recipe(recipe or "adapt"), Path(output)
     rounds = chosen.adaptation.rounds
     paths = [str(recording.audio) for recording in expand(inputs, settings.root)]
     collection, nobody = Corpus.of(paths, [""] * len(paths)), Corpus.of([], [])
@@ -56,21 +57,23 @@ def adapt(
     )
     with hardware(settings.device, settings.precision, settings.jobs) as host:
         budget = Budget(each_round.minutes)
-        job = Job(starting_model(model, None, chosen, settings), [], collection, nobody, chosen, each_round, host)
-        check_folder(folder, [job.start])
-        fingerprint, reports = job.fingerprint(), []
+        run = TrainingRun(
+            starting_model(model, None, chosen, settings), [], collection, nobody, chosen, each_round, host
+        )
+        check_folder(folder, [run.start])
+        fingerprint, reports = run.fingerprint(), []
         with occupied(folder) if host.leads else nullcontext():
             for number in range(rounds):
                 workspace = Workspace(folder / UNFINISHED / f"round-{number + 1}", fingerprint)
-                guess = host.from_leader(partial(_guess_speakers, job, number, workspace, budget))
+                guess = host.from_leader(partial(_guess_speakers, run, number, workspace, budget))
                 sure = Corpus.of(guess["paths"], guess["labels"])
-                trained, report = replace(job, corpus=sure).run(workspace, budget, _WRITING_SECONDS)
+                trained, report = replace(run, corpus=sure).train(workspace, budget, _WRITING_SECONDS)
                 report.skipped |= guess["skipped"]
                 reports.append(report)
-                job, budget = replace(job, start=trained), Budget(each_round.minutes)
+                run, budget = replace(run, start=trained), Budget(each_round.minutes)
 
             def publish() -> Report:
-                write_bundle(job.start, folder)
+                write_bundle(run.start, folder)
                 report = _joined(reports, folder)
                 report.write(folder)
                 return report
@@ -78,15 +81,15 @@ def adapt(
             return host.from_leader(publish)
 
 
-def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget) -> dict[str, Any]:
+def _guess_speakers(run: TrainingRun, number: int, workspace: Workspace, budget: Budget) -> dict[str, Any]:
     if saved := workspace.load("speakers"):
         return saved
-    settings, options = job.recipe.adaptation, job.options
-    files = Takes.of(job.corpus, msgspec.structs.replace(job.recipe, speed=Speed()))
-    heard = find_anchors(job.corpus, files, job.embedder(job.start), _EMBEDDING_SHARE * budget.seconds, options.seed)
-    clusters = _small_clusters(heard.vectors, job.host.jobs)
+    settings, options = run.recipe.adaptation, run.options
+    files = Takes.of(run.corpus, msgspec.structs.replace(run.recipe, speed=Speed()))
+    embedded = find_anchors(run.corpus, files, run.embedder(run.start), _EMBEDDING_SHARE * budget.seconds, options.seed)
+    clusters = _small_clusters(embedded.vectors, run.host.jobs)
     share = np.linspace(*settings.sure_share, settings.rounds)[number]
-    sure = surest(heard.vectors, clusters, share, settings.fewest_files)
+    sure = surest(embedded.vectors, clusters, share, settings.fewest_files)
     speakers = len(set(clusters[sure]))
     if speakers < 2:
         raise InputError(
@@ -94,8 +97,8 @@ def _guess_speakers(job: Job, number: int, workspace: Workspace, budget: Budget)
             "found. For so few voices, `samevoice train --recipe robust` needs no speakers."
         )
     log.info("Round %d: %d sure files of %d, by %d speakers.", number + 1, len(sure), len(clusters), speakers)
-    paths = [job.corpus.paths[row] for row in heard.takes.rows[sure]]
-    guess = {"paths": paths, "labels": [str(cluster) for cluster in clusters[sure]], "skipped": heard.skipped}
+    paths = [run.corpus.paths[row] for row in embedded.takes.rows[sure]]
+    guess = {"paths": paths, "labels": [str(cluster) for cluster in clusters[sure]], "skipped": embedded.skipped}
     workspace.save("speakers", guess)
     return guess
 

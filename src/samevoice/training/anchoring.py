@@ -1,30 +1,23 @@
-"""Fine-tuning without labels: a distorted crop should get the vector that the whole file had at the start."""
+"""Anchors: the vectors that whole, undistorted files have before training."""
 
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from samevoice.augment import Corpus
-from samevoice.augment.corpus import UNKNOWN
-from samevoice.augment.store import Store
+from samevoice.augment.decoded import DecodedFiles
 from samevoice.embedding import Embedder
 from samevoice.embedding.windows import WHOLE_CLIP_SAMPLES
 from samevoice.formats.inputs import Recording
-from samevoice.ranking.graph import group_sums, sample_rows
-from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
+from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError, InputError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import displayed, progress
-from samevoice.training.losses import cosine_distance, divergence
-from samevoice.training.recipe import Anchoring
 from samevoice.training.takes import Takes
 
 _FILES_AT_ONCE = 32  # for each worker, between looks at the clock
-_MOST_NEIGHBOURS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,29 +56,5 @@ def _played(path: str, speed: float) -> Recording:
     """A file that cannot be decoded is passed on as it is, so that the embedder names its fault."""
     with suppress(AudioError):
         if speed != 1:
-            return Recording(path, (Store(0).read(path)[:WHOLE_CLIP_SAMPLES], round(speed * SAMPLE_RATE)))
+            return Recording(path, (DecodedFiles(0).read(path)[:WHOLE_CLIP_SAMPLES], round(speed * SAMPLE_RATE)))
     return Recording(path, path)
-
-
-class Anchor(nn.Module):
-    def __init__(self, anchors: Anchors, classes: int, settings: Anchoring) -> None:
-        super().__init__()
-        self.settings, vectors = settings, anchors.vectors
-        if len(vectors) > 1:
-            vectors = unit(vectors - settings.centring * vectors.mean(axis=0))
-        groups = anchors.takes.voices - UNKNOWN  # the first group has the files without a label
-        means = np.pad(unit(group_sums(vectors, groups)), [(0, classes - groups.max()), (0, 0)])
-        means[0] = 0
-        self.speaker_means = torch.from_numpy(means[1:])
-        pulled = unit(vectors + settings.speaker_pull * means[groups])
-        self.anchors = nn.Buffer(torch.from_numpy(pulled), persistent=False)
-        self.sample = nn.Buffer(self.anchors[sample_rows(len(pulled), _MOST_NEIGHBOURS)], persistent=False)
-
-    def forward(self, unit_vectors: Tensor, takes: Tensor) -> dict[str, Tensor]:
-        """The cosine alone would draw hard clips towards the average voice; their neighbours hold them apart."""
-        settings, own = self.settings, self.anchors[takes]
-        others = torch.cat([own, self.sample]).T / settings.temperature
-        return {
-            "anchor": settings.cosine * cosine_distance(unit_vectors, own),
-            "neighbours": settings.neighbours * divergence(unit_vectors @ others, own @ others),
-        }

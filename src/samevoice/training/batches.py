@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from samevoice.augment import Augmenter, Corpus
+from samevoice.augment.decoded import DecodedFiles, piece
 from samevoice.augment.effects import change_speed
-from samevoice.augment.store import Store, piece
 from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints
 from samevoice.support.errors import AudioError, InputError
 from samevoice.support.parallel import ordered_map
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
         return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))
 
 
-class Crops(Dataset[tuple[Batch, dict[str, str]]]):
+class CropDataset(Dataset[tuple[Batch, dict[str, str]]]):
     """Indexed by (batch, samples in a crop). With each batch, a worker sends the files that it found unusable."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Crops(Dataset[tuple[Batch, dict[str, str]]]):
         self.skipped: dict[str, str] = {}
         babble = corpus.paths[:: 1 + len(corpus.paths) // _BABBLE_FILES]
         self._augmenter = Augmenter(recipe.distortions, augment, babble)
-        self._store = Store()
+        self._store = DecodedFiles()
         self._files = np.unique(takes.rows)
         self._weights = np.cumsum(takes.weights)
         self._orders: dict[int, Ints] = {}

@@ -13,13 +13,14 @@ from samevoice.nets import build, tensors_of
 from samevoice.nets.front_end import front_end
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import InputError
-from samevoice.training.anchoring import Anchor, Anchors
+from samevoice.training.acceleration import Forward, channels_last, replayed
+from samevoice.training.anchoring import Anchors
 from samevoice.training.batches import Batch
 from samevoice.training.hardware import Hardware
-from samevoice.training.losses import AamSoftmax
+from samevoice.training.objectives.anchor_loss import AnchorLoss
+from samevoice.training.objectives.distillation import DistillationLoss, Teachers, outputs
+from samevoice.training.objectives.losses import AamSoftmax
 from samevoice.training.recipe import Masks, Recipe, Stage
-from samevoice.training.teaching import Lesson, Teachers, outputs
-from samevoice.training.tuning import Forward, replayed, tune
 
 _FIRST_KERNEL = "input_tdnn.conv.weight"
 
@@ -37,20 +38,22 @@ class Learner(nn.Module):
         super().__init__()
         self.recipe, self.host = recipe, host
         self.front_end = front_end(start.front_end)
-        self.network = tune(build(start.network.family, start.network.sizes, start.tensors))
+        self.network = channels_last(build(start.network.family, start.network.sizes, start.tensors))
         self._ignores_level = start.network.family == "ecapa" and (recipe.ignore_level or _is_deaf_to_level(start))
         self.classes = classes = len(corpus.names) * len(recipe.speeds)
-        self.anchor = Anchor(anchors, classes, recipe.anchoring) if recipe.anchoring and anchors else None
+        self.anchor = AnchorLoss(anchors, classes, recipe.anchoring) if recipe.anchoring and anchors else None
         self.speaker_loss = None
         if corpus.labelled and recipe.speaker_loss.weight:
             means = self.anchor.speaker_means if self.anchor else None
             self.speaker_loss = AamSoftmax(classes, start.dimensions, recipe.speaker_loss, means)
-        self.lesson = None
+        self.distillation_loss = None
         if teachers:
-            faculty = tune(Teachers(teachers)).to(host.device)
-            self.lesson = Lesson(start, faculty, classes, recipe.speaker_loss.scale, recipe.teaching)
-            self._teachers: Forward = faculty.forward  # not a submodule, so no checkpoint carries it
-        if not (self.anchor or self.speaker_loss or self.lesson):
+            ensemble = channels_last(Teachers(teachers)).to(host.device)
+            self.distillation_loss = DistillationLoss(
+                start, ensemble, classes, recipe.speaker_loss.scale, recipe.teaching
+            )
+            self._teachers: Forward = ensemble.forward  # not a submodule, so no checkpoint carries it
+        if not (self.anchor or self.speaker_loss or self.distillation_loss):
             raise InputError(
                 "This recipe learns from speakers' labels, and the data has fewer than two speakers. Give a folder "
                 "per speaker or a CSV with speaker_id and filepath; `--recipe robust` and `samevoice adapt` need none."
@@ -73,9 +76,13 @@ class Learner(nn.Module):
         """Each term of the loss, weighted."""
         with self.host.autocast():
             embedding, *blocks = self._student(_hidden(self._features(batch.samples), self.recipe.masks))
-            if self.lesson:
-                taught, *taught_blocks = self._teachers(batch.samples)
-                block_error = self.lesson.block_error(blocks, taught_blocks) if self.lesson.to_blocks else None
+            if self.distillation_loss:
+                targets, *target_blocks = self._teachers(batch.samples)
+                block_error = (
+                    self.distillation_loss.block_error(blocks, target_blocks)
+                    if self.distillation_loss.to_blocks
+                    else None
+                )
         vectors = normalize(embedding.float())
         terms: dict[str, Tensor] = {}
         cosines = None
@@ -84,8 +91,8 @@ class Learner(nn.Module):
             terms["speaker"] = self.recipe.speaker_loss.weight * self.speaker_loss(cosines, batch.classes, margin)
         if self.anchor:
             terms |= self.anchor(vectors, batch.takes)
-        if self.lesson:
-            terms |= self.lesson(vectors, taught, block_error, cosines, batch.classes, progress)
+        if self.distillation_loss:
+            terms |= self.distillation_loss(vectors, targets, block_error, cosines, batch.classes, progress)
         return {name: values.mean() for name, values in terms.items()}
 
     @torch.no_grad()

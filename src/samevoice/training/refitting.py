@@ -29,12 +29,12 @@ def refit(learner: Learner, batches: Iterable[Batch]) -> None:
     device = learner.host.device
     sums = torch.zeros(learner.classes, width, dtype=torch.float64, device=device)
     counts, scatter = sums.new_zeros(learner.classes), sums.new_zeros(width, width)
-    heard: list[Tensor] = []
-    with network.bn_pool.register_forward_hook(lambda layer, inputs, output: heard.append(output)):
+    captured: list[Tensor] = []
+    with network.bn_pool.register_forward_hook(lambda layer, inputs, output: captured.append(output)):
         for batch in batches:
             learner.embed(batch.samples)
             known = batch.classes >= 0
-            pooled, classes = heard.pop()[known].double(), batch.classes[known]
+            pooled, classes = captured.pop()[known].double(), batch.classes[known]
             sums.index_add_(0, classes, pooled)
             counts += torch.bincount(classes, minlength=len(counts))
             scatter += pooled.T @ pooled

@@ -13,7 +13,7 @@ REPORT = "training.json"
 CURVES = "training.png"
 
 
-class Scores(msgspec.Struct, frozen=True):
+class ValidationScores(msgspec.Struct, frozen=True):
     """On held-out speakers, as fractions."""
 
     eer: float
@@ -32,7 +32,7 @@ class Point(msgspec.Struct, omit_defaults=True):
     step: int
     learning_rate: float
     losses: dict[str, float]
-    scores: Scores | None = None
+    scores: ValidationScores | None = None
 
 
 class Report(msgspec.Struct, kw_only=True):
@@ -47,8 +47,8 @@ class Report(msgspec.Struct, kw_only=True):
     steps: int
     crops: int
     minutes: float
-    before: Scores | None
-    after: Scores | None
+    before: ValidationScores | None
+    after: ValidationScores | None
     """Of the model that was kept: the best one checked."""
     worse: bool
     calibrated: bool = False

@@ -11,13 +11,13 @@ from samevoice.models.resolve import ModelChoice, resolve
 from samevoice.models.wavlm import Backbone, wavlm_network
 from samevoice.nets import build, tensors_of
 from samevoice.support.errors import InputError, UsageError
-from samevoice.training.job import Options
+from samevoice.training.options import RunSettings
 from samevoice.training.recipe import Recipe
 
 _ARCHITECTURES = ARCHITECTURES | {"wavlm": wavlm_network(Backbone(), 512, 250)}
 
 
-def starting_model(model: ModelChoice, architecture: str | None, recipe: Recipe, options: Options) -> Model:
+def starting_model(model: ModelChoice, architecture: str | None, recipe: Recipe, options: RunSettings) -> Model:
     """What the caller names, or else what the recipe does, or else the default model."""
     if model and architecture:
         raise UsageError("Give --model to go on from a trained model, or --architecture to start afresh, not both.")

@@ -116,10 +116,10 @@ def embed_crops(
 ) -> tuple[Crops, dict[str, str]]:
     """Random crops, most of them distorted, and the cause for each unusable file. Speakers take turns."""
     from samevoice.augment import Augmenter
-    from samevoice.augment.store import Store
+    from samevoice.augment.decoded import DecodedFiles
 
     deadline = time.monotonic() + 60 * (minutes or math.inf)
-    augmenter, store = Augmenter(None, augment, corpus.paths), Store(5e8)
+    augmenter, store = Augmenter(None, augment, corpus.paths), DecodedFiles(5e8)
     skipped: dict[str, str] = {}
 
     def crop(file: int, rng: np.random.Generator) -> _Crop | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from samevoice.formats.trial_lists import read_scores, read_trials
 from samevoice.metrics.verification import ErrorCurve, cllr, eer, error_curve, min_dcf
-from samevoice.support.errors import InputError, UsageError
+from samevoice.support.errors import InputError, UsageError, require_extra
 from samevoice.support.storage import PathLike, check_output, replacing
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -36,6 +36,7 @@ def evaluate_verification(
     if not 0 < target_prior < 1:
         raise UsageError("The prior of a same-speaker trial must lie between 0 and 1.")
     if det:
+        require_extra("plot", "matplotlib")
         check_output(det, [scores, labels])
         if Path(det).suffix.lower() not in _PLOT_SUFFIXES:
             raise UsageError(f"The plot's name must end in one of {', '.join(_PLOT_SUFFIXES)}.")

@@ -14,20 +14,18 @@ from samevoice.augment import Corpus
 from samevoice.embedding import Embedder, load
 from samevoice.models.model import Model
 from samevoice.models.resolve import ModelChoice
-from samevoice.runtime import Precision
-from samevoice.support.errors import UsageError
-from samevoice.support.storage import PathLike
 from samevoice.training.anchoring import Anchors, find_anchors
-from samevoice.training.batches import Crops
-from samevoice.training.exam import Exam
+from samevoice.training.batches import CropDataset
 from samevoice.training.hardware import Hardware
 from samevoice.training.learner import Learner
+from samevoice.training.options import RunSettings
 from samevoice.training.recipe import Recipe
 from samevoice.training.report import Report
 from samevoice.training.restoring import can_restore, followed_by, restoring_map
 from samevoice.training.schedule import Budget, Pace
 from samevoice.training.takes import Takes
 from samevoice.training.trainer import Trainer
+from samevoice.training.validation import ValidationSet
 from samevoice.training.workspace import Workspace
 
 _ANCHORING_SHARE = 0.12  # of a time budget
@@ -37,45 +35,14 @@ _READING_SHARE = 0.01
 _READING_SECONDS = 20
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The keywords that `train`, `distill` and `adapt` share."""
-
-    augment: PathLike | Sequence[PathLike] | None = None
-    """Folders of noise, music, speech and rooms. Without any, they are synthesised."""
-    minutes: float | None = None
-    """Stretch or shrink the schedule so that the whole run takes this long."""
-    steps: int | None = None
-    """Or so that it has this many steps."""
-    seed: int = 0
-    device: str = "cpu"
-    precision: Precision = "auto"
-    jobs: int | None = None
-    root: PathLike | None = None
-    front_end: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.minutes is not None and self.steps is not None:
-            raise UsageError("Give --minutes or --steps, not both.")
-        for name in ("minutes", "steps", "jobs"):
-            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
-                raise UsageError(f"--{name} must be more than 0.")
-        if self.seed < 0:
-            raise UsageError("--seed must not be negative.")
-
-    @property
-    def folders(self) -> list[PathLike]:
-        return list(self.augment) if isinstance(self.augment, list | tuple) else [self.augment] if self.augment else []  # type: ignore[list-item]
-
-
 @dataclass(frozen=True)
-class Job:
+class TrainingRun:
     start: Model
     teachers: Sequence[Model]
     corpus: Corpus
     held_out: Corpus
     recipe: Recipe
-    options: Options
+    options: RunSettings
     host: Hardware
 
     def fingerprint(self) -> str:
@@ -90,24 +57,28 @@ class Job:
         ]
         return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
 
-    def run(self, workspace: Workspace, budget: Budget, reserve_seconds: float = 0) -> tuple[Model, Report]:
+    def train(self, workspace: Workspace, budget: Budget, reserve_seconds: float = 0) -> tuple[Model, Report]:
         """The best model; only the first process's report has the scores."""
         recipe, options, host = self.recipe, self.options, self.host
-        exam = Exam(self.held_out, options.folders) if host.leads else None
+        validation = ValidationSet(self.held_out, options.folders) if host.leads else None
         anchors = host.from_leader(lambda: self._anchors(workspace, budget)) if recipe.anchoring else None
         corpus, takes = self.corpus, anchors.takes if anchors else Takes.of(self.corpus, recipe)
-        crops = Crops(corpus, takes, recipe, options.folders, options.seed, host)
+        crops = CropDataset(corpus, takes, recipe, options.folders, options.seed, host)
         torch.manual_seed(options.seed)
         learner = Learner(self.start, self.teachers, corpus, anchors, recipe, host)
         crops.read_ahead(min(_READING_SECONDS, _READING_SHARE * budget.seconds))
-        trainer = Trainer(learner, crops, exam, Pace(self._steps(), budget), workspace)
+        trainer = Trainer(learner, crops, validation, Pace(self._steps(), budget), workspace)
         restoring_seconds = _RESTORING_SHARE * budget.seconds if can_restore(self.start, recipe.anchoring) else 0
         trained = replace(self.start, tensors=trainer.run(reserve_seconds + restoring_seconds), folder=None)
         if anchors and restoring_seconds:
             trained = host.from_leader(lambda: self._restored(trained, anchors, restoring_seconds))
             trainer.adopt(trained.tensors)
-        standing = trainer.standing
-        skipped = [*host.from_all(standing.skipped), anchors.skipped if anchors else {}, exam.skipped if exam else {}]
+        state = trainer.state
+        skipped = [
+            *host.from_all(state.skipped),
+            anchors.skipped if anchors else {},
+            validation.skipped if validation else {},
+        ]
         used = corpus.subset(np.unique(takes.rows))
         report = Report(
             output="",
@@ -117,14 +88,14 @@ class Job:
             files=len(used.paths),
             speakers=len(used.names),
             held_out=self.held_out.names,
-            steps=standing.step,
-            crops=standing.step * recipe.batch * host.processes,
+            steps=state.step,
+            crops=state.step * recipe.batch * host.processes,
             minutes=budget.spent / 60,
-            before=standing.before,
-            after=standing.best,
-            worse=bool(standing.before and standing.best and standing.best.errors > standing.before.errors),
+            before=state.before,
+            after=state.best,
+            worse=bool(state.before and state.best and state.best.errors > state.before.errors),
             skipped=dict(sorted(fault for faults in skipped for fault in faults.items())),
-            history=standing.history,
+            history=state.history,
         )
         return trained, report
 

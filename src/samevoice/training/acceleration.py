@@ -25,7 +25,7 @@ def keep_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
-def tune(network: Network) -> Network:
+def channels_last(network: Network) -> Network:
     """Convolutions are quickest with the channels of one place side by side in memory."""
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 

@@ -10,7 +10,7 @@ from samevoice.models.model import Model
 from samevoice.nets import build
 from samevoice.nets.ecapa import Ecapa
 from samevoice.nets.front_end import front_end
-from samevoice.training.losses import cosine_distance, divergence
+from samevoice.training.objectives.losses import cosine_distance, divergence
 from samevoice.training.recipe import Teaching
 
 _CENTRE_MEMORY = 0.9
@@ -37,9 +37,9 @@ class Teachers(nn.Module):
         self.requires_grad_(False).eval()
 
     def forward(self, samples: Tensor) -> list[Tensor]:
-        heard = [outputs(net, front(samples)[0]) for front, net in zip(self.front_ends, self.networks, strict=True)]
-        joined = normalize(torch.cat([normalize(embedding.float()) for embedding, *_ in heard], 1))
-        return [joined, *next((blocks for _, *blocks in heard if blocks), [])]
+        members = [outputs(net, front(samples)[0]) for front, net in zip(self.front_ends, self.networks, strict=True)]
+        joined = normalize(torch.cat([normalize(embedding.float()) for embedding, *_ in members], 1))
+        return [joined, *next((blocks for _, *blocks in members if blocks), [])]
 
 
 def _channels(model: Model) -> int:
@@ -64,7 +64,7 @@ def trust(teacher_logits: Tensor, classes: Tensor) -> Tensor:
     return belief / belief.mean()
 
 
-class Lesson(nn.Module):
+class DistillationLoss(nn.Module):
     """The terms of the loss, with the projections from the student's sizes to the teachers'."""
 
     def __init__(self, student: Model, teachers: Teachers, classes: int, scale: float, settings: Teaching) -> None:
@@ -76,39 +76,39 @@ class Lesson(nn.Module):
         # A published model comes without its classifier, so its logits are cosines to its own running class means.
         self.centres = nn.Buffer(torch.zeros(classes, teachers.dimensions))
 
-    def block_error(self, student: Sequence[Tensor], teacher: Sequence[Tensor]) -> Tensor:
+    def block_error(self, student_blocks: Sequence[Tensor], teacher_blocks: Sequence[Tensor]) -> Tensor:
         """Squared error as a share of the teacher's own energy. It is heavy enough to belong under autocast."""
         errors = []
-        for project, mine, theirs in zip(self.to_blocks, student, teacher, strict=True):
-            if theirs.shape[2] != mine.shape[2]:  # front ends differ by a few frames
-                theirs = interpolate(theirs, mine.shape[2])
-            error = (project(mine.mT) - theirs.mT).square().mean((1, 2), dtype=torch.float32)
-            errors.append(error / theirs.square().mean(dtype=torch.float32).clamp(min=1e-6))
+        for project, student, teacher in zip(self.to_blocks, student_blocks, teacher_blocks, strict=True):
+            if teacher.shape[2] != student.shape[2]:  # front ends differ by a few frames
+                teacher = interpolate(teacher, student.shape[2])
+            error = (project(student.mT) - teacher.mT).square().mean((1, 2), dtype=torch.float32)
+            errors.append(error / teacher.square().mean(dtype=torch.float32).clamp(min=1e-6))
         return torch.stack(errors).mean(0)
 
     def forward(
         self,
-        mine: Tensor,
-        theirs: Tensor,
+        student: Tensor,
+        teacher: Tensor,
         blocks: Tensor | None,
         cosines: Tensor | None,
         classes: Tensor,
         progress: float,
     ) -> dict[str, Tensor]:
-        """`mine` and `theirs` are unit vectors, and `cosines` the student's to each class, if there are labels."""
+        """`student` and `teacher` are unit vectors, and `cosines` the student's to each class, if there are labels."""
         terms = {
-            "embedding": cosine_distance(self.to_embedding(mine), theirs),
-            "similarities": (mine @ mine.T - theirs @ theirs.T).square().mean(1),
+            "embedding": cosine_distance(self.to_embedding(student), teacher),
+            "similarities": (student @ student.T - teacher @ teacher.T).square().mean(1),
         }
         if blocks is not None:
             terms["blocks"] = blocks
         clip_weights: Tensor | float = 1.0
         if cosines is not None:
-            logits, softening = self.scale * theirs @ normalize(self.centres).T, self.settings.temperature
+            logits, softening = self.scale * teacher @ normalize(self.centres).T, self.settings.temperature
             terms["logits"] = softening**2 * divergence(self.scale * cosines / softening, logits / softening)
             if self.settings.dynamic:
                 clip_weights = trust(logits, classes)
-            self._remember(theirs, classes)
+            self._remember(teacher, classes)
         weights = term_weights(self.settings, progress)
         return {name: weights[name] * clip_weights * values for name, values in terms.items()}
 

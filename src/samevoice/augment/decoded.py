@@ -12,7 +12,7 @@ MAX_SECONDS = 600
 _PIECE_TRIES = 5
 
 
-class Store:
+class DecodedFiles:
     """Reads the first ten minutes of each file. Files are drawn at random, so evicting one would gain nothing."""
 
     def __init__(self, room_bytes: float = 1e9) -> None:

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from samevoice.augment import Augmenter, Corpus
-from samevoice.augment.store import Store, piece
+from samevoice.augment.decoded import DecodedFiles, piece
 from samevoice.metrics.verification import eer
 from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints
 from samevoice.support.errors import AudioError
 from samevoice.support.storage import PathLike
-from samevoice.training.report import Scores
+from samevoice.training.report import ValidationScores
 
 _MOST_SPEAKERS = 100
 _CLIPS_EACH = 12
@@ -32,12 +32,12 @@ def hold_out(corpus: Corpus, share: float) -> tuple[Corpus, Corpus]:
     return corpus.subset(~kept_back), corpus.subset(kept_back)
 
 
-class Exam:
+class ValidationSet:
     """Fixed 3 s crops, every second one distorted. No recipe changes them, so runs on one corpus can be compared."""
 
     def __init__(self, corpus: Corpus, augment: Sequence[PathLike]) -> None:
         self.skipped: dict[str, str] = {}
-        rng, store, distort = np.random.default_rng(0), Store(0), Augmenter(folders=augment)
+        rng, store, distort = np.random.default_rng(0), DecodedFiles(0), Augmenter(folders=augment)
         clips: list[Floats] = []
         speakers = []
         for speaker in range(len(corpus.names)):
@@ -51,14 +51,14 @@ class Exam:
                 speakers.append(speaker)
         self._clips, self._speakers = torch.from_numpy(np.array(clips)), np.array(speakers, np.int64)
 
-    def sit(self, embed: Callable[[Tensor], Floats]) -> Scores | None:
+    def evaluate(self, embed: Callable[[Tensor], Floats]) -> ValidationScores | None:
         """None if the clips hold no pair by one speaker, or no pair by two."""
         if not 1 < len(set(self._speakers)) < len(self._speakers):
             return None
         return score(embed(self._clips), self._speakers)
 
 
-def score(vectors: Floats, speakers: Ints) -> Scores:
+def score(vectors: Floats, speakers: Ints) -> ValidationScores:
     """Over all pairs. A clip with fewer than ten others by its speaker is judged on as many neighbours as it has."""
     cosines, same = vectors @ vectors.T, speakers == speakers[:, None]
     pairs = np.triu_indices(len(vectors), 1)
@@ -66,4 +66,4 @@ def score(vectors: Floats, speakers: Ints) -> Scores:
     depths = np.minimum(same.sum(axis=1) - 1, 10)
     hits = np.take_along_axis(same, np.argsort(-cosines, axis=1), axis=1)
     precisions = [row[:depth].mean() for row, depth in zip(hits, depths, strict=True) if depth]
-    return Scores(eer(cosines[pairs], same[pairs]), float(np.mean(precisions)))
+    return ValidationScores(eer(cosines[pairs], same[pairs]), float(np.mean(precisions)))
