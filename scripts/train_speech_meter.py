@@ -5,21 +5,21 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import scipy.signal
 import torch
 
 from samevoice.audio.samples import is_silent
 from samevoice.augment import Augmenter, Distortions, effects, read_corpus, synthetic
+from samevoice.augment.decoded import DecodedFiles, piece
 from samevoice.augment.sounds import find_sounds
-from samevoice.augment.store import Store, piece
+from samevoice.embedding import speech
 from samevoice.support.arrays import SAMPLE_RATE
-from samevoice.voices import speech
 
 SECONDS = (0.5, 1.0, 1.5, 1.5, 2.0, 2.0, 2.0, 2.5)
 EXAMPLES_PER_KIND = 8000
 CHANNELS = (1, 16, 24, 24, 64, 64)
 KERNELS = ((5, 3), (3, 3), (3, 3), (10, 3), (1, 3))
+LAYERS = (((2, 2), 2), ((2, 2), 1), ((2, 1), 1), ((1, 2), 0), ((1, 1), 0))  # strides, and padding in frequency
 EPOCHS = 12
 
 
@@ -30,7 +30,7 @@ class Network(torch.nn.Module):
         super().__init__()
         self.convolutions = torch.nn.ModuleList(
             torch.nn.Conv2d(*CHANNELS[layer : layer + 2], KERNELS[layer], strides, (padding, 1))
-            for layer, (strides, padding) in enumerate(speech.LAYERS)
+            for layer, (strides, padding) in enumerate(LAYERS)
         )
         self.norms = torch.nn.ModuleList(map(torch.nn.BatchNorm2d, CHANNELS[1:]))
         self.output = torch.nn.Linear(2 * CHANNELS[-1], 3)
@@ -43,11 +43,12 @@ class Network(torch.nn.Module):
         return self.output(torch.cat([maps.mean((2, 3)), maps.amax((2, 3))], 1))
 
     def save(self, path):
-        self.eval()
-        self.convolutions = torch.nn.ModuleList(map(torch.nn.utils.fuse_conv_bn_eval, self.convolutions, self.norms))
-        del self.norms
-        tensors = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
-        path.write_bytes(safetensors.torch.save(tensors))
+        self.register_forward_pre_hook(lambda _, frames: frames[0].mT)
+        self.register_forward_hook(lambda _, frames, logits: logits.sigmoid())
+        names, axes = ["spectrogram"], {"spectrogram": {0: "pieces", 1: "frames"}}
+        torch.onnx.export(
+            self.eval(), torch.zeros(1, 200, 80), path, input_names=names, dynamic_axes=axes, dynamo=False
+        )
 
 
 def is_held_out(name):
@@ -112,7 +113,7 @@ def unspoken(sounds, augmenter, store, rng):
 
 def make_examples(data, folder, held_out):
     """Spectrograms with their labels, stacked by length."""
-    rng, store, corpus = np.random.default_rng(int(held_out)), Store(), read_corpus(data)
+    rng, store, corpus = np.random.default_rng(int(held_out)), DecodedFiles(), read_corpus(data)
     paths = [
         corpus.paths[row]
         for place, name in enumerate(corpus.names)
@@ -168,7 +169,7 @@ def main():
     parser.add_argument("data", help="Speech: a folder per speaker.")
     parser.add_argument("sounds", help="A folder with noise/, music/ and rir/.")
     arguments = parser.parse_args()
-    train(make_examples(arguments.data, arguments.sounds, held_out=False)).save(speech.WEIGHTS)
+    train(make_examples(arguments.data, arguments.sounds, held_out=False)).save(speech.NETWORK)
     report(make_examples(arguments.data, arguments.sounds, held_out=True))
 
 

@@ -42,7 +42,7 @@ def speech_of(shared, speaker_rank, seconds):
 @pytest.mark.parametrize(("precision", "least"), [("exact", 0.9999), ("auto", 0.995)])
 def test_campplus_matches_the_published_vectors(shared, campplus, name, precision, least):
     recordings = expand(shared / "data" / name / "files.csv")[:16]
-    vectors = samevoice.load(campplus, precision=precision).embed(recordings).vectors
+    vectors = samevoice.load(campplus, precision=precision, whole=True).embed(recordings).vectors
     assert cosines(vectors, np.load(shared / "reference" / f"campplus-{name}.npy")[:16]).min() > least
 
 
@@ -70,7 +70,8 @@ def test_bad_inputs_keep_their_rows_and_the_rest_is_finished(cli, voices, tmp_pa
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), [1, np.nan, np.nan, np.nan, 1], rtol=1e-5)
     companion = json.loads((tmp_path / "v.npy.json").read_text())
     assert companion["model"] == "builtin"
-    assert companion["rows"][:2] == [{"filepath": names[0], "status": "ok"}, {"filepath": names[1], "status": "silent"}]
+    assert companion["rows"][0].items() > {"filepath": names[0], "status": "ok"}.items()
+    assert companion["rows"][1] == {"filepath": names[1], "status": "silent"}
     read = Embeddings.read(tmp_path / "v.npy")
     assert (read.paths, read.skipped) == (names, outcome.json["skipped"])
 
@@ -137,7 +138,7 @@ def test_ensemble_cosines_are_the_weighted_mean_of_its_members(campplus, exact, 
 def test_crops_are_averaged(small, voices):
     samples = read_audio(voices / "voice-a-01.opus")[:48000]
     expected = small.embed_samples([samples[:36000], samples[6000:42000], samples[12000:]]).mean(axis=0)
-    whole, cropped = (small.embed((samples, 16000), crops=count).vectors[0] for count in (1, 3))
+    whole, cropped = (small.embed((samples, 16000), crops=count, whole=True).vectors[0] for count in (1, 3))
     assert cosines(cropped, expected) > 0.99999 > cosines(cropped, whole)
 
 

@@ -45,6 +45,7 @@ class Loading:
     precision: Precision = "auto"
     device: Annotated[str, Option(help="cpu, cuda, cuda:N or mlx.")] = "cpu"
     jobs: Jobs = None
+    whole: Annotated[bool, Option("--whole", help="Take every sample, pauses too, as the models' authors do.")] = False
 
 
 @dataclass(frozen=True)

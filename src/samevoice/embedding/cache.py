@@ -19,8 +19,8 @@ from samevoice.support.errors import UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import cache_folder
 
-CODE_VERSION = 3
-"""Raise it with any change to decoding, front ends, windows or engines that changes a vector."""
+CODE_VERSION = 4
+"""Raise it with any change to decoding, front ends, pauses, windows or engines that changes a vector."""
 
 _HEADER = struct.Struct("<d?I")  # seconds, several voices, dimensions
 _SCHEMA = """

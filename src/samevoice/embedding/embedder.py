@@ -15,6 +15,7 @@ from samevoice.embedding.results import Embeddings
 from samevoice.embedding.speech import NO_SPEECH
 from samevoice.embedding.worker import Clip, EmbedBatch, Request, Settings, Worker
 from samevoice.formats.inputs import Inputs, Recording, expand
+from samevoice.models.catalog import ENSEMBLES
 from samevoice.models.resolve import ModelChoice, resolve
 from samevoice.runtime import Precision
 from samevoice.scoring import Quality
@@ -38,6 +39,7 @@ class LoadOptions(TypedDict, total=False):
     front_end: str | None
     weights: Sequence[float] | None
     ray: str | None
+    whole: bool
 
 
 class EmbedOptions(TypedDict, total=False):
@@ -46,12 +48,13 @@ class EmbedOptions(TypedDict, total=False):
     root: PathLike | None
     crops: int
     cache: bool
+    whole: bool
 
 
 class Embedder:
     """A model or an ensemble, ready to run. Make one with `load`; threads may share it."""
 
-    def __init__(self, settings: Settings, jobs: int, ray: str | None = None) -> None:
+    def __init__(self, settings: Settings, jobs: int, ray: str | None = None, *, whole: bool = False) -> None:
         self.settings = settings
         self.models = settings.models
         self.jobs = jobs
@@ -59,6 +62,8 @@ class Embedder:
         self.dimensions = sum(model.dimensions for model in self.models)
         self.identity = _identity(settings)
         """Equal for two embedders exactly when their vectors can be compared."""
+        self.whole = whole or _is_published_ensemble(settings)
+        """Whether every call takes every sample. Vectors with and without pauses can be compared."""
         self._worker = Worker(settings, jobs)
         self._ray = ray
 
@@ -74,8 +79,12 @@ class Embedder:
         root: PathLike | None = None,
         crops: int = 1,
         cache: bool = True,
+        whole: bool = False,
     ) -> Embeddings:
-        """A vector for each recording. One that cannot be used keeps its row, as NaN, with its cause."""
+        """A vector for each recording. One that cannot be used keeps its row, as NaN, with its cause.
+
+        Pauses are left out, unless `whole` is given here or to `load`, or no speech is found.
+        """
         if crops < 1:
             raise UsageError("The number of crops must be at least 1.")
         recordings = expand(inputs, root)
@@ -84,7 +93,7 @@ class Embedder:
         measures = np.zeros((len(recordings), 3), np.float32)
         problems, several_voices = {}, []
         with ExitStack() as stack:
-            request = Request(crops, is_lone=len(recordings) == 1)
+            request = Request(crops, whole or self.whole, is_lone=len(recordings) == 1)
             outcomes = self._outcomes([each.audio for each in recordings], request, cache, stack)
             for row, outcome in enumerate(outcomes):
                 if isinstance(outcome, str):
@@ -100,11 +109,9 @@ class Embedder:
             vectors, paths, problems, self.name, self.identity, seconds, Quality.of(measures), several_voices
         )
 
-    def embed_speech(
-        self, inputs: Inputs | Iterable[Recording], *, root: PathLike | None = None, cache: bool
-    ) -> Embeddings:
+    def embed_speech(self, inputs: Inputs | Iterable[Recording], **options: Unpack[EmbedOptions]) -> Embeddings:
         """Like `embed`, for decisions: a recording without speech is unusable too."""
-        heard = self.embed(inputs, root=root, cache=cache)
+        heard = self.embed(inputs, **options)
         speechless = np.flatnonzero(~heard.clips.quality.has_speech).tolist()
         heard.vectors[speechless] = np.nan
         causes = {row: heard.problems.get(row, NO_SPEECH) for row in speechless}
@@ -135,7 +142,8 @@ class Embedder:
             remote = stack.enter_context(closing(RayWorkers(self._ray, self.settings, request)))
             embed_batch, size, threads = partial(remote.embed_audio, locally), max(size, remote.batch), remote.capacity
         if cache:
-            recipe = f"{self.identity} {[engine.recipe for engine in self._worker.engines]} {request.crops}"
+            engines = [engine.recipe for engine in self._worker.engines]
+            recipe = f"{self.identity} {engines} {request.crops} {request.whole}"
             store = stack.enter_context(closing(VectorCache(recipe)))
             embed_batch = _through(store, embed_batch)
         for outcomes in ordered_map(embed_batch, _batches(audio, size, threads), threads, _FILES_AHEAD):
@@ -156,12 +164,14 @@ def load(
     front_end: str | None = None,
     weights: Sequence[float] | None = None,
     ray: str | None = None,
+    whole: bool = False,
 ) -> Embedder:
     """Load a model by name, file or folder (by default `campplus`), or a list of them as an ensemble."""
     if jobs is not None and jobs < 1:
         raise UsageError("The number of jobs must be at least 1.")
     models = resolve(model, front_end)
-    return Embedder(Settings(tuple(models), shares(weights, len(models)), precision, device), jobs or core_count(), ray)
+    settings = Settings(tuple(models), shares(weights, len(models)), precision, device)
+    return Embedder(settings, jobs or core_count(), ray, whole=whole)
 
 
 def as_embedder(model: EmbedderChoice) -> Embedder:
@@ -188,6 +198,12 @@ def _identity(settings: Settings) -> str:
         f"{model.identity}*{weight:.6f}" for model, weight in zip(settings.models, settings.weights, strict=True)
     ]
     return hashlib.sha256(" ".join(members).encode()).hexdigest()[:32]
+
+
+def _is_published_ensemble(settings: Settings) -> bool:
+    """Such an ensemble is run as it was published."""
+    sources = tuple(model.source for model in settings.models)
+    return any(ensemble.members == sources for ensemble in ENSEMBLES.values())
 
 
 def _batches(items: Sequence[Item], size: int, threads: int) -> list[Sequence[Item]]:

@@ -1,9 +1,9 @@
 """A collection's vectors, and the pair of files that holds them."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -18,11 +18,14 @@ from samevoice.support.versions import read_json, to_json
 
 FORMAT_VERSION = 1
 _OK = "ok"
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
 
-class _Row(msgspec.Struct):
+class _Row(msgspec.Struct, omit_defaults=True):
     filepath: str
     status: str
+    seconds: _Seconds | None = None
+    quality: tuple[_Seconds, _Seconds, _Seconds] | None = None
 
 
 class _Companion(msgspec.Struct):
@@ -76,6 +79,12 @@ class Embeddings:
         """Write the vectors as .npy, and beside them a companion that names the model and the rows."""
         vectors = np.ascontiguousarray(self.vectors, np.float32)
         rows = [_Row(name, self.problems.get(row, _OK)) for row, name in enumerate(self.paths)]
+        if self.seconds is not None and self.quality is not None:
+            for row, seconds, quality in zip(
+                rows, self.seconds.tolist(), np.asarray(self.quality).tolist(), strict=True
+            ):
+                if row.status == _OK:
+                    row.seconds, row.quality = seconds, quality
         companion = _Companion(FORMAT_VERSION, self.model, self.model_identity, zlib.crc32(vectors.data), rows)
         with replacing(path) as draft, replacing(companion_path(path)) as companion_draft:
             with draft.open("wb") as file:
@@ -111,7 +120,11 @@ class Embeddings:
             raise InputError(f"{companion_path(path)} names {len(companion.rows)} rows, but {path} has {len(stored)}.")
         paths = [row.filepath for row in companion.rows]
         problems = {row: companion.rows[row].status for row in numbered.problems}
-        return cls(numbered.vectors, paths, problems, companion.model, companion.model_identity)
+        named = cls(numbered.vectors, paths, problems, companion.model, companion.model_identity)
+        if any(row.quality is None for row in companion.rows if row.status == _OK):
+            return named
+        seconds = np.array([row.seconds for row in companion.rows], np.float32)
+        return replace(named, seconds=seconds, quality=Quality.of([row.quality or (0, 0, 0) for row in companion.rows]))
 
 
 def companion_path(vectors: PathLike) -> Path:

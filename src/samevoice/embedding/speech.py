@@ -2,19 +2,19 @@
 
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import safetensors.numpy
-from numpy.lib.stride_tricks import sliding_window_view
 
 from samevoice.audio.samples import MIN_SECONDS, is_silent
 from samevoice.features import FILTERBANKS
 from samevoice.scoring import Quality
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 
-WEIGHTS = Path(__file__).with_name("speech.safetensors")
-LAYERS = (((2, 2), 2), ((2, 2), 1), ((2, 1), 1), ((1, 2), 0), ((1, 1), 0))
-"""Each convolution's strides in frequency and time, and its padding in frequency."""
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+NETWORK = Path(__file__).with_name("speech.onnx")
 NO_SPEECH = "no speech"
 
 _PIECE_SAMPLES = 2 * SAMPLE_RATE
@@ -42,21 +42,12 @@ def spectrogram(piece: Floats) -> Floats:
 
 def judge(frames: Floats) -> Floats:
     """From 0 to 1: the chance that anyone speaks, for what share of the time, and how clearly."""
-    weights, maps = _weights(), frames.T[..., None]
-    for layer, ((band_step, time_step), padding) in enumerate(LAYERS):
-        kernel = weights[f"convolutions.{layer}.weight"]
-        padded = np.zeros((len(maps) + 2 * padding, maps.shape[1] + 2, maps.shape[2]), np.float32)
-        padded[padding : padding + len(maps), 1:-1] = maps
-        windows = sliding_window_view(padded, kernel.shape[:3])[::band_step, ::time_step, 0]
-        maps = np.maximum(np.tensordot(windows, kernel, 3) + weights[f"convolutions.{layer}.bias"], 0)
-    logits = weights["output.weight"] @ np.concatenate([maps[0].mean(axis=0), maps[0].max(axis=0)])
-    return np.asarray((1 + np.tanh((logits + weights["output.bias"]) / 2)) / 2, np.float32)
+    judgement: Floats = _network().run(None, {"spectrogram": frames[None]})[0][0]
+    return judgement
 
 
 @cache
-def _weights() -> dict[str, Floats]:
-    """With kernels as [frequency, time, channels in, channels out]."""
-    return {
-        name: np.ascontiguousarray(tensor.transpose(2, 3, 1, 0) if tensor.ndim == 4 else tensor, np.float32)
-        for name, tensor in safetensors.numpy.load_file(WEIGHTS).items()
-    }
+def _network() -> "InferenceSession":
+    from samevoice.runtime.session import open_session
+
+    return open_session(NETWORK.read_bytes())

@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from samevoice.audio.samples import Audio, audible_seconds, check_usable, is_silent, read_blocks
+from samevoice.embedding.pauses import without_pauses
 from samevoice.embedding.speech import measure_speech
 from samevoice.embedding.windows import crops, disagree, windows
 from samevoice.models.model import Model
@@ -33,6 +34,14 @@ class Clip(NamedTuple):
     quality: Quality
 
 
+class _Measured(NamedTuple):
+    """The samples that the network is to hear, with the length and quality of the clip that they came from."""
+
+    samples: Floats
+    seconds: float
+    quality: Quality
+
+
 EmbedBatch = Callable[[Sequence[Audio]], list[Clip | str]]
 """Gives a clip for each recording, or the cause that makes it unusable."""
 
@@ -52,6 +61,7 @@ class Request:
     """What one call asks for beyond a plain vector."""
 
     crops: int = 1
+    whole: bool = False
     is_lone: bool = False  # the call has just one recording
 
 
@@ -77,22 +87,24 @@ class Worker:
     def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Clip | str]:
         """An EmbedBatch."""
         outcomes: dict[int, Clip | str] = {}
-        short: dict[int, Floats] = {}
+        short: dict[int, _Measured] = {}
         for index, audio in enumerate(recordings):
             try:
                 pieces = windows(read_blocks(audio))
                 first, *second = islice(pieces, 2)
                 if second:
-                    outcomes[index] = self._embed_long(chain([first], second, pieces), request)
+                    outcomes[index] = self._embed_long(audio, chain([first], second, pieces), request)
                 else:
                     check_usable(first)
-                    short[index] = first
+                    short[index] = _measured(first, request.whole)
             except AudioError as error:
                 outcomes[index] = str(error)
-        vectors = self.embed_samples(list(short.values()), request.crops, request.is_lone) if short else ()
-        for (index, samples), vector in zip(short.items(), vectors, strict=True):
-            outcomes[index] = Clip(vector, len(samples) / SAMPLE_RATE, False, measure_speech(samples))
+        outcomes.update(zip(short, self._embed_measured(list(short.values()), request), strict=True))
         return [_checked(outcomes[index]) for index in range(len(recordings))]
+
+    def _embed_measured(self, clips: Sequence[_Measured], request: Request) -> list[Clip]:
+        vectors = self.embed_samples([clip.samples for clip in clips], request.crops, request.is_lone) if clips else ()
+        return [Clip(vector, clip.seconds, False, clip.quality) for clip, vector in zip(clips, vectors, strict=True)]
 
     @contextmanager
     def _slot(self, is_lone: bool) -> Iterator[None]:
@@ -105,7 +117,8 @@ class Worker:
             SPARE_CORES.reset(spare)
             self._callers.discard(threading.get_ident())
 
-    def _embed_long(self, pieces: Iterator[Floats], request: Request) -> Clip:
+    def _embed_long(self, audio: Audio, pieces: Iterator[Floats], request: Request) -> Clip:
+        """The mean of the windows' vectors, each weighted by its speech or, when taken whole, by its sound."""
         seconds = 0.0
 
         def audible() -> Iterator[Floats]:
@@ -116,18 +129,33 @@ class Worker:
                 if not is_silent(window):
                     yield window
 
-        def embed(batch: list[Floats]) -> list[tuple[Floats, float, Quality]]:
-            vectors = self.embed_samples(batch, request.crops)
-            return list(zip(vectors, map(audible_seconds, batch), map(measure_speech, batch), strict=True))
+        def embed(batch: list[Floats]) -> tuple[list[Quality], list[Clip], list[float]]:
+            measured = [_measured(window, request.whole) for window in batch]
+            wanted = [window for window in measured if request.whole or window.quality.has_speech]
+            weights = [
+                audible_seconds(each.samples) if request.whole else each.quality.speech_seconds for each in wanted
+            ]
+            clips = self._embed_measured(wanted, replace(request, is_lone=False))
+            return [window.quality for window in measured], clips, list(map(float, weights))
 
-        heard = audible()
-        batches = iter(lambda: list(islice(heard, min(self.batch, _WINDOWS_PER_BATCH))), [])
-        results = list(chain.from_iterable(ordered_map(embed, batches, self._jobs)))
+        stream = audible()
+        batches = iter(lambda: list(islice(stream, min(self.batch, _WINDOWS_PER_BATCH))), [])
+        results = list(ordered_map(embed, batches, self._jobs))
         if not results:
             raise AudioError("silent")
-        vectors, weights, measures = (np.array(column, np.float32) for column in zip(*results, strict=True))
+        qualities, clips, weights = (list(chain.from_iterable(column)) for column in zip(*results, strict=True))
+        quality = Quality.stack(qualities).total()
+        if not (request.whole or (clips and quality.has_speech)):
+            return self._embed_long(audio, windows(read_blocks(audio)), replace(request, whole=True))
+        vectors = np.array([clip.vector for clip in clips])
         several_voices = bool(np.isfinite(vectors).all()) and disagree(vectors)
-        return Clip(unit(weights @ vectors), seconds, several_voices, Quality.of(measures).total())
+        return Clip(unit(np.array(weights, np.float32) @ vectors), seconds, several_voices, quality)
+
+
+def _measured(samples: Floats, whole: bool) -> _Measured:
+    quality = measure_speech(samples)
+    kept = samples if whole or not quality.has_speech else without_pauses(samples)
+    return _Measured(kept, len(samples) / SAMPLE_RATE, quality)
 
 
 def join(members: Sequence[Floats], weights: Sequence[float]) -> Floats:
