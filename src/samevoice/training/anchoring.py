@@ -39,7 +39,9 @@ def find_anchors(corpus: Corpus, wanted: Takes, embedder: Embedder, seconds: flo
         for part in np.array_split(order, 1 + len(order) // (_FILES_AT_ONCE * embedder.jobs)):
             paths = [corpus.paths[row] for row in wanted.rows[part]]
             takes = zip(paths, wanted.speeds[part].tolist(), strict=True)
-            embeddings = embedder.embed(list(ordered_map(lambda take: _played(*take), takes, embedder.jobs)))
+            embeddings = embedder.embed(
+                list(ordered_map(lambda take: _played(*take), takes, embedder.jobs)), whole=True
+            )
             places.append(part[embeddings.usable])
             vectors.append(embeddings.vectors[embeddings.usable])
             skipped |= embeddings.skipped

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from samevoice.augment import Corpus
 from samevoice.augment.corpus import UNKNOWN
-from samevoice.ranking.graph import sample_rows
+from samevoice.scoring.groups import sample_rows
 from samevoice.support.arrays import Ints
 from samevoice.training.recipe import Recipe
 

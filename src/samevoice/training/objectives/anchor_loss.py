@@ -5,8 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from samevoice.augment.corpus import UNKNOWN
-from samevoice.ranking.graph import sample_rows
-from samevoice.scoring.groups import group_sums
+from samevoice.scoring.groups import group_sums, sample_rows
 from samevoice.support.arrays import unit
 from samevoice.training.anchoring import Anchors
 from samevoice.training.objectives.losses import cosine_distance, divergence
