@@ -1,104 +1,101 @@
-"""An open file's sound as it is stored: blocks of [frames, channels] with their rate."""
+"""An open file's sound as it is stored, by the decoder that suits it: libsndfile for plain files, or else FFmpeg."""
 
 from collections.abc import Iterator
-from itertools import groupby
-from typing import TYPE_CHECKING, BinaryIO
+from contextlib import suppress
+from typing import BinaryIO
 
-import numpy as np
 import soundfile
 
-from samevoice.support.arrays import Floats
+from samevoice.audio.conversion import BLOCK_VALUES, Block, after, as_frames
+from samevoice.audio.parts import FilePart, has_one_ogg_stream, ogg_links
 from samevoice.support.errors import AudioError
+from samevoice.support.progress import log
+from samevoice.support.terminal import printable
 
-if TYPE_CHECKING:
-    import av
-
-Block = tuple[Floats, int]
-
-BLOCK_VALUES = 1 << 19
-_GATHERED_FRAMES = 1 << 18
-_SNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS", b"FORM", b"NIST")
-# No playlist format is here: a playlist would make FFmpeg open other files and URLs.
-_CONTAINERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,ogg,w64,wav,wv"
+_SNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"fLaC", b"FORM", b"NIST")
+_OGG_CLIP_SECONDS = 60
+_OGG_CLIP_RATE = 24_000  # libsndfile decodes Opus at the rate that it was recorded at; above this, FFmpeg is faster
+_SPHERE_HEADER_BYTES = 1024
 
 
-def decode(file: BinaryIO) -> Iterator[Block]:
-    """libsndfile is the faster; FFmpeg reads the other formats, and goes on where damage stops libsndfile."""
-    signature = file.read(4)
-    if not signature:
+def decode(file: BinaryIO, start: float = 0) -> Iterator[Block]:
+    """Blocks from `start` seconds on. From 0, there is at least one, or else an AudioError."""
+    whole = _as_part(file)
+    if not (signature := whole.read(4)):
         raise AudioError("the file is empty")
-    delivered_seconds = 0.0
-    if signature in _SNDFILE_SIGNATURES:
-        file.seek(0)
-        try:
-            with soundfile.SoundFile(file) as sound:
-                while len(frames := sound.read(BLOCK_VALUES // sound.channels, "float32", always_2d=True)):
-                    delivered_seconds += len(frames) / sound.samplerate
-                    yield frames, sound.samplerate
-            if delivered_seconds:
-                return
-        except soundfile.SoundFileError:
-            pass
-    file.seek(0)
-    for frames, rate in _decode_with_ffmpeg(file):
-        repeated = max(0, round(delivered_seconds * rate))
-        delivered_seconds -= len(frames) / rate
-        if repeated < len(frames):
-            yield frames[repeated:], rate
+    if signature == b"OggS":
+        links = ogg_links(whole)
+        blocks = _decode_ogg(whole, start) if len(links) == 1 else after(_decode_chain(links), start)
+    else:
+        blocks = _decode_plain(whole, start) if signature in _SNDFILE_SIGNATURES else _decode_with_ffmpeg(whole, start)
+    if first := next(blocks, None):
+        yield first
+        yield from blocks
+    elif start:
+        return
+    elif signature == b"NIST" and b"shorten" in whole.bytes_at(0, _SPHERE_HEADER_BYTES):
+        raise AudioError("this kind of Shorten-compressed SPHERE cannot be read: convert it with `sph2pipe -f wav`")
+    elif signature in (*_SNDFILE_SIGNATURES, b"OggS"):
+        raise AudioError("empty: it holds no audio")
+    else:
+        raise AudioError("not audio or video in a known format, or none of its sound is left")
 
 
 def header_seconds(file: BinaryIO) -> float | None:
     """The duration that the file states, which may be wrong."""
-    with _open_container(file) as container:
-        return container.duration / 1e6 if container.duration else None
+    from samevoice.audio.ffmpeg import open_container
+
+    whole, microseconds = _as_part(file), 0
+    for part in ogg_links(whole) if whole.read(4) == b"OggS" else [whole]:
+        with open_container(part) as container:
+            microseconds += container.duration or 0
+    return microseconds / 1e6 or None
 
 
-def _open_container(file: BinaryIO) -> "av.container.InputContainer":
-    import av
-
-    try:
-        return av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
-    except (av.FFmpegError, OSError) as error:
-        raise AudioError("not audio or video in a known format") from error
+def _as_part(file: BinaryIO) -> FilePart:
+    name = getattr(file, "name", None)
+    return FilePart(file, printable(name) if isinstance(name, str) else "A recording")
 
 
-def _decode_with_ffmpeg(file: BinaryIO) -> Iterator[Block]:
-    import av
+def _decode_with_ffmpeg(file: FilePart, start: float) -> Iterator[Block]:
+    from samevoice.audio.ffmpeg import decode_tracks  # importing FFmpeg takes longer than reading a clip
 
-    with _open_container(file) as container:
-        if not container.streams.audio:
-            raise AudioError("the file has no sound track")
-        # Joined recordings can change rate or layout midway.
-        runs = groupby(_sound_frames(container), lambda frame: (frame.rate, frame.layout.name, frame.format.name))
-        for (rate, _, _), frames in runs:
-            # A decoder's frames last some 20 ms, and converting each alone would cost as much as decoding it.
-            gathered = av.AudioFifo()
-            for frame in frames:
-                frame.pts = None
-                gathered.write(frame)
-                if gathered.samples >= _GATHERED_FRAMES:
-                    yield _as_floats(gathered.read()), rate
-            if gathered.samples:
-                yield _as_floats(gathered.read()), rate
+    return decode_tracks(file, start)
 
 
-def _as_floats(frame: "av.AudioFrame | None") -> Floats:
-    import av
-
-    [converted] = av.AudioResampler("flt").resample(frame)
-    return np.asarray(converted.to_ndarray(), np.float32).reshape(converted.samples, -1)
+def _open_sound(file: FilePart) -> soundfile.SoundFile:
+    return soundfile.SoundFile(FilePart(file.reopened(), name=""))  # soundfile would go by the name's suffix
 
 
-def _sound_frames(container: "av.container.InputContainer") -> "Iterator[av.AudioFrame]":
-    import av
+def _decode_plain(file: FilePart, start: float) -> Iterator[Block]:
+    """FFmpeg takes over where libsndfile stops: at damage, a placeholder size or a codec that it lacks."""
+    reached = start
+    with suppress(soundfile.SoundFileError), _open_sound(file) as sound:
+        rate, stored_type = sound.samplerate, "int16" if sound.subtype == "PCM_16" else "float32"
+        position = sound.seek(round(start * rate)) if start else 0
+        while len(frames := sound.read(BLOCK_VALUES // sound.channels, stored_type, always_2d=True)):
+            position += len(frames)
+            reached = position / rate
+            yield as_frames(frames), rate
+        if reached > start:
+            return
+    yield from _decode_with_ffmpeg(file, reached)
 
-    stream = container.streams.best("audio") or container.streams.audio[0]
-    try:
-        for packet in container.demux(stream):
-            try:
-                decoded = packet.decode()
-            except av.FFmpegError:
-                continue  # one damaged packet costs only its own few milliseconds
-            yield from (frame for frame in decoded if isinstance(frame, av.AudioFrame))
-    except av.FFmpegError:
-        return  # a cut-off tail: the audio before it stands
+
+def _decode_ogg(link: FilePart, start: float) -> Iterator[Block]:
+    """libsndfile closes gaps without a word, so it gets only clips, whose length can be checked before use."""
+    with suppress(soundfile.SoundFileError), _open_sound(link) as sound:
+        rate = sound.samplerate
+        if rate <= _OGG_CLIP_RATE and 0 < sound.frames <= _OGG_CLIP_SECONDS * rate and has_one_ogg_stream(link):
+            frames = sound.read(sound.frames, "float32", always_2d=True)
+            if len(frames) == sound.frames:
+                return after([(frames, rate)], start)
+    return _decode_with_ffmpeg(link, start)
+
+
+def _decode_chain(links: list[FilePart]) -> Iterator[Block]:
+    for link in links:
+        try:
+            yield from _decode_ogg(link, 0)
+        except AudioError as error:
+            log.warning("%s is left out: %s.", link.name, error)

@@ -1,48 +1,94 @@
-"""Any recording as 16 kHz mono float32 samples in [-1, 1]."""
+"""Any recording as 16 kHz mono float32 samples in [-1, 1], on the clock that a player shows."""
 
 import io
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import chain
+from numbers import Real
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
-from samevoice.audio.decoders import BLOCK_VALUES, Block, decode, header_seconds
+from samevoice.audio.conversion import BLOCK_VALUES, Block, Converter, as_frames, check_rate, conformed
+from samevoice.audio.decoders import decode, header_seconds
 from samevoice.support.arrays import SAMPLE_RATE, Floats
+from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.storage import PathLike
 
-Audio = PathLike | bytes | BinaryIO | tuple[NDArray[Any], int]
+Source = PathLike | bytes | BinaryIO | tuple[NDArray[Any], int]
 """A path, a file's bytes, an open binary file, or an array with its sample rate."""
 
 MIN_SECONDS = 0.25
 MAX_HOURS = 100
-_RATES = range(1_000, 768_001)
 _SILENCE_RMS = 5e-5  # above 16-bit dither, below any recording of speech
 _MIN_AUDIBLE_SECONDS = 0.1
+_RESAMPLER_REACH_SECONDS = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A stretch of a recording, in seconds. Channels count from 0 through all tracks; without one, they are mixed."""
+
+    source: Source
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+
+    @property
+    def origin(self) -> int:
+        """Where decoding begins: at a whole second, the samples of every rate coincide."""
+        return max(0, int(self.start - _RESAMPLER_REACH_SECONDS))
+
+    def span(self, rate: int = SAMPLE_RATE) -> range:
+        """Which of the recording's samples it holds."""
+        return range(round(self.start * rate), round(min(self.end or np.inf, sys.maxsize // 2 / rate) * rate))
+
+    def check(self) -> None:
+        if not 0 <= self.start < MAX_HOURS * 3600 or not (self.end is None or self.end > self.start):
+            raise AudioError(f"no audio lies from {self.start} s to {self.end or 0} s")
+
+    def empty_error(self) -> AudioError:
+        return AudioError(f"the recording ends before {self.start:g} s" if self.start else "empty: it holds no audio")
+
+
+Audio = Source | Segment
 
 
 def read_audio(audio: Audio) -> Floats:
-    """The whole recording. Raises AudioError if it cannot be decoded."""
-    return np.concatenate([np.empty(0, np.float32), *read_blocks(audio)])
+    """The whole recording. Raises AudioError if it cannot be decoded, or holds no samples."""
+    return np.concatenate(list(read_blocks(audio)))
 
 
 def read_blocks(audio: Audio) -> Iterator[Floats]:
     """The recording in consecutive blocks of varying size, in bounded memory."""
-    if isinstance(audio, tuple):
-        yield from _standardise(_array_blocks(*audio))
-    else:
-        with opened(audio) as file:
-            yield from _standardise(decode(file))
+    segment = as_segment(audio)
+    yield from cut(Converter(channel=segment.channel).convert(stored_blocks(segment.source, segment.origin)), segment)
+
+
+def read_channels(audio: Audio) -> Iterator[Floats]:
+    """Like `read_blocks`, but as [samples, channels], with every channel of every track that is heard."""
+    segment = as_segment(audio)
+    if segment.channel is not None:
+        yield from (samples[:, None] for samples in read_blocks(segment))
+        return
+    blocks = stored_blocks(segment.source, segment.origin)
+    if (first := next(blocks, None)) is None:
+        raise segment.empty_error()
+    yield from cut(conformed(chain([first], blocks), SAMPLE_RATE, first[0].shape[1]), segment)
 
 
 def stated_seconds(audio: Audio) -> float | None:
     """The duration without decoding, for a progress bar: it may be wrong, and is None if unknown or unreadable."""
+    audio = checked(audio)
+    if isinstance(audio, Segment):
+        end = stated_seconds(audio.source) if audio.end is None else audio.end
+        return None if end is None else max(0, end - audio.start)
     if isinstance(audio, tuple):
         return max(np.shape(audio[0]), default=0) / max(audio[1], 1)
     try:
@@ -52,9 +98,52 @@ def stated_seconds(audio: Audio) -> float | None:
         return None
 
 
+def checked(audio: object) -> Audio:
+    """The argument itself if it is a kind of Audio; otherwise a UsageError says what to pass."""
+    source = audio.source if isinstance(audio, Segment) else audio
+    is_file = hasattr(source, "read") and not isinstance(source, io.TextIOBase)
+    is_array = isinstance(source, tuple) and len(source) == 2 and np.ndim(source[0]) and isinstance(source[1], Real)
+    if not (is_file or is_array or isinstance(source, str | os.PathLike | bytes)):
+        raise UsageError(
+            "Audio is a path, a file's bytes, a file opened with 'rb', or an array with its rate: (samples, 16000). "
+            f"This is of type {type(source).__name__}."
+        )
+    return cast(Audio, audio)
+
+
+def as_segment(audio: Audio) -> Segment:
+    segment = audio if isinstance(audio, Segment) else Segment(audio)
+    segment.check()
+    return segment
+
+
+def stored_blocks(source: Source, start: int) -> Iterator[Block]:
+    """The sound from `start` seconds on, at its own rate and with its own channels."""
+    checked(source)
+    seconds: float = start
+    for frames, rate in _array_blocks(*source, start) if isinstance(source, tuple) else _file_blocks(source, start):
+        check_cancelled()
+        if (seconds := seconds + len(frames) / rate) > MAX_HOURS * 3600:
+            raise AudioError(f"longer than the limit of {MAX_HOURS} hours")
+        yield frames, rate
+
+
+def cut(blocks: Iterable[Floats], segment: Segment, rate: int = SAMPLE_RATE) -> Iterator[Floats]:
+    """The segment's part of blocks that begin at its origin."""
+    span, position = segment.span(rate), segment.origin * rate
+    for block in blocks:
+        if len(piece := block[max(0, span.start - position) : span.stop - position]):
+            yield piece
+        if (position := position + len(block)) >= span.stop:
+            break
+    if not span or position <= span.start:
+        raise segment.empty_error()
+
+
 @contextmanager
 def opened(audio: PathLike | bytes | BinaryIO) -> Iterator[BinaryIO]:
     """A seekable file at its start; a failure to open or read it is an AudioError."""
+    checked(audio)
     try:
         if isinstance(audio, str | os.PathLike):
             if Path(audio).exists() and not Path(audio).is_file():
@@ -101,47 +190,15 @@ def check_usable(samples: Floats) -> None:
         raise AudioError("silent")
 
 
-def _array_blocks(array: NDArray[Any], rate: int) -> Iterator[Block]:
+def _file_blocks(source: PathLike | bytes | BinaryIO, start: int) -> Iterator[Block]:
+    with opened(source) as file:
+        yield from decode(file, start)
+
+
+def _array_blocks(array: NDArray[Any], rate: int, start: int) -> Iterator[Block]:
+    check_rate(rate)
     frames = np.asarray(array)
-    if frames.ndim not in (1, 2) or (frames.dtype.kind != "f" and frames.dtype not in ("uint8", "int16", "int32")):
-        raise UsageError("Give samples as floats, uint8, int16 or int32, with one axis for time and one for channels.")
-    if not frames.size:
-        return
-    frames = frames.reshape(len(frames), -1)
-    if frames.shape[1] > frames.shape[0]:
+    if frames.ndim == 2 and frames.shape[1] > frames.shape[0]:
         frames = frames.T
-    full_scale = 1 if frames.dtype.kind == "f" else 2 ** (8 * frames.itemsize - 1)
-    centre = full_scale if frames.dtype.kind == "u" else 0
-    for start in range(0, len(frames), BLOCK_VALUES):
-        block = frames[start : start + BLOCK_VALUES].astype(np.float32)
-        yield (block - np.float32(centre)) / np.float32(full_scale), int(rate)
-
-
-def _standardise(blocks: Iterable[Block]) -> Iterator[Floats]:
-    seconds = 0.0
-    for (rate, channels), run in groupby(blocks, lambda block: (block[1], block[0].shape[1])):
-        if rate not in _RATES:
-            raise AudioError(f"its sample rate, {rate} Hz, is outside {_RATES[0]} to {_RATES[-1]} Hz")
-        resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1) if rate != SAMPLE_RATE else None
-        covariance = np.zeros((channels, channels))
-        for frames, _ in run:
-            if not np.abs(frames).max() < 1e10:
-                raise AudioError("it holds non-finite samples (NaN, infinity or absurdly large values)")
-            if (seconds := seconds + len(frames) / rate) > MAX_HOURS * 3600:
-                raise AudioError(f"longer than the limit of {MAX_HOURS} hours")
-            if channels == 1:
-                mono = frames[:, 0]
-            else:
-                covariance += frames.T @ frames
-                mono = frames @ _mixing_weights(covariance)
-            yield resampler.resample_chunk(mono) if resampler else mono
-        if resampler:
-            yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
-
-
-def _mixing_weights(covariance: NDArray[np.float64]) -> Floats:
-    """An even mix, in which a channel wired against the loudest one is turned over so that they do not cancel."""
-    power = covariance.diagonal()
-    loudest = power.argmax()
-    opposed = covariance[loudest] < -0.5 * np.sqrt(power * power[loudest])
-    return (np.where(opposed, -1, 1) / len(power)).astype(np.float32)
+    for first in range(start * int(rate), len(frames) if frames.size else 0, BLOCK_VALUES):
+        yield as_frames(frames[first : first + BLOCK_VALUES]), int(rate)
