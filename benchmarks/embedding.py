@@ -21,7 +21,7 @@ from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import resolve
 from samevoice.runtime.graph import bound_graph
 from samevoice.support.arrays import SAMPLE_RATE
-from tests.standins import Reference
+from tests.standins import standin_model
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -67,7 +67,7 @@ def model_files(name, work):
         return name, None  # sherpa-onnx does not have its front end
     ours, theirs = campplus() if name == "campplus" else work / name, work / f"{name}.onnx"
     if not ours.exists():
-        write_bundle(Reference(SHARED, name).model, ours)
+        write_bundle(standin_model(name), ours)
     if not theirs.exists():
         plain_export(resolve(ours)[0], theirs)
     return ours, theirs

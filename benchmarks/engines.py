@@ -20,7 +20,6 @@ from benchmarks.harness import machine, print_table, run
 from samevoice.features import FRONT_ENDS
 from samevoice.models.bundle import is_bundle, write_bundle
 from samevoice.models.resolve import resolve
-from samevoice.runtime.cpu import int8_engine
 from samevoice.support.parallel import core_count, single_threaded_blas
 from samevoice.support.storage import cache_folder
 
@@ -97,10 +96,8 @@ def measure(name, engine):
     else:
         options = {"device": "mlx"} if engine == "mlx" else {"precision": "auto" if engine == "auto" else "exact"}
         embedder = samevoice.load(folder_of(name), **options)
-        if engine == "untried":
-            embedder._worker.engines[0] = int8_engine(embedder.models[0])
         (opened,) = embedder._worker.engines
-        embed, label = embedder.embed_samples, f"{engine}: {getattr(opened, 'engine', opened).recipe}"
+        embed, label = embedder.embed_samples, f"{engine}: {opened.recipe}"
     if engine == "mlx":
         clips = [clips[0][:MLX_SAMPLES]]
     else:
@@ -115,8 +112,7 @@ def measure(name, engine):
 
 
 def rows(name):
-    # ERes2NetV2's stand-in weights fail int8's trial, so that path is also run without one.
-    others = {"wavlm-large": [], "eres2netv2": ["untried", "mlx"]}.get(name, ["mlx"])
+    others = [] if name == "wavlm-large" else ["mlx"]
     engines = ["threads", "workers", "exact", "auto", *others]
     results = {
         engine: json.loads(run([sys.executable, "-m", "benchmarks.engines", name, "--measure", engine]).stdout)

@@ -9,7 +9,7 @@ from samevoice.audio.samples import read_audio
 from samevoice.models.model import ARCHITECTURES, Model
 from samevoice.models.resolve import resolve
 from samevoice.models.wavlm import Backbone, wavlm_network
-from tests.standins import Reference
+from tests.standins import standin_model
 
 NAMES = ["campplus", "resnet34", "eres2netv2", "ecapa-teacher", "ecapa-student", "wavlm-large"]
 
@@ -19,7 +19,7 @@ def model_of(name):
     if name == "campplus":
         return resolve(campplus())[0]
     if name in ARCHITECTURES:
-        return Reference(SHARED, name).model
+        return standin_model(name)
     from samevoice.nets import tensor_shapes
 
     tensor = runpy.run_path(str(SHARED / "reference" / "standin.py"))["tensor"]

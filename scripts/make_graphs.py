@@ -2,9 +2,8 @@
 
 from samevoice.models.model import ARCHITECTURES, GRAPHS
 from samevoice.nets import build
-from samevoice.nets.tracing import packed_graph, weightless_graph
+from samevoice.nets.tracing import weightless_graph
 
 for name, network in ARCHITECTURES.items():
     module = build(network.family, network.sizes)
     (GRAPHS / f"{name}.onnx").write_bytes(weightless_graph(module))
-    (GRAPHS / f"{name}-packed.onnx").write_bytes(packed_graph(module))

@@ -14,7 +14,7 @@ from piper import PiperVoice
 
 from samevoice.audio.samples import read_audio
 from samevoice.augment import Augmenter, Distortions
-from samevoice.runtime.int8 import PROBE, PROBE_CLIPS
+from samevoice.runtime.probe import PROBE, PROBE_CLIPS
 from samevoice.support.arrays import SAMPLE_RATE
 
 SENTENCES = [

@@ -44,12 +44,12 @@ def test_sherpa_onnx_tells_voices_apart_with_the_export(exported_campplus, share
 
 
 def test_quantised_campplus_keeps_its_accuracy_on_noisy_speech(campplus, exported_campplus, shared, tmp_path):
-    assert export_model(campplus, tmp_path / "small.onnx", waveform=True, quantise=True).precision == "float16 weights"
-    assert (tmp_path / "small.onnx").stat().st_size < 0.6 * exported_campplus.stat().st_size
+    assert export_model(campplus, tmp_path / "small.onnx", waveform=True, quantise=True).precision == "int8"
+    assert (tmp_path / "small.onnx").stat().st_size < 0.5 * exported_campplus.stat().st_size
     folder = shared / "data" / "wild"
     clips = [soundfile.read(folder / n, dtype="float32")[0] for n in (folder / "files.csv").read_text().split()[1:9]]
     expected = unit(np.load(shared / "reference" / "campplus-wild.npy")[:8])
-    assert (run(tmp_path / "small.onnx", clips) * expected).sum(axis=1).min() > 0.9999
+    assert (run(tmp_path / "small.onnx", clips) * expected).sum(axis=1).min() > 0.97
 
 
 @pytest.mark.parametrize("name", ["resnet34", "eres2netv2", "ecapa-student"])

@@ -109,8 +109,8 @@ def test_fuzzed_checkpoint_gives_small_arrays_or_a_model_error(tmp_path_factory,
 
 
 @pytest.fixture(scope="module")
-def resnet(shared):
-    return Reference(shared, "resnet34")
+def resnet():
+    return Reference("resnet34")
 
 
 def state_of(reference, prefix=""):
@@ -161,9 +161,9 @@ def test_mismatch_names_the_tensor(resnet, tmp_path, change, message):
         samevoice.load(written(tmp_path, saved(state)))
 
 
-def test_campplus_front_end_comes_from_checksum_config_or_option(shared, campplus, tmp_path):
+def test_campplus_front_end_comes_from_checksum_config_or_option(campplus, tmp_path):
     assert resolve(campplus, front_end="wespeaker")[0].front_end == "3d-speaker"
-    unknown = written(tmp_path, saved(state_of(Reference(shared, "campplus"))))
+    unknown = written(tmp_path, saved(state_of(Reference("campplus"))))
     with pytest.raises(UsageError, match="--front-end"):
         resolve(unknown)
     assert resolve(unknown, front_end="3d-speaker")[0].front_end == "3d-speaker"

@@ -4,15 +4,15 @@ import torch
 
 from samevoice.models.model import ARCHITECTURES, GRAPHS
 from samevoice.nets import build
-from samevoice.nets.tracing import packed_graph, weightless_graph
+from samevoice.nets.tracing import weightless_graph
 from samevoice.runtime.cpu import float_engine
 from samevoice.support.arrays import unit
 from tests.standins import FRONT_ENDS, Reference
 
 
 @pytest.fixture(scope="module", params=FRONT_ENDS)
-def reference(request, shared):
-    return Reference(shared, request.param)
+def reference(request):
+    return Reference(request.param)
 
 
 def test_onnx_runtime_matches_the_authors(reference):
@@ -37,4 +37,3 @@ def test_shipped_graphs_are_current(name):
     network = build(ARCHITECTURES[name].family, ARCHITECTURES[name].sizes)
     stale = "run scripts/make_graphs.py"
     assert ((GRAPHS / f"{name}.onnx").read_bytes() == weightless_graph(network)) is True, stale
-    assert ((GRAPHS / f"{name}-packed.onnx").read_bytes() == packed_graph(network)) is True, stale

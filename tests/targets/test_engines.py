@@ -36,8 +36,8 @@ def test_torch_front_ends_match_numpy_whatever_the_padding_holds(name):
 
 
 @pytest.mark.parametrize("name", standins.FRONT_ENDS)
-def test_torch_and_mlx_give_the_reference_values(shared, name):
-    reference = standins.Reference(shared, name)
+def test_torch_and_mlx_give_the_reference_values(name):
+    reference = standins.Reference(name)
     # MLX's CPU convolutions are slow. CAM++ gets a second length for its partial last segment.
     cases = reference.cases[: 2 if name in ("campplus", "ecapa-student") else 1]
     mlx, network = MlxEngine(reference.model), Pipeline(reference.model, CPU, half=False).network

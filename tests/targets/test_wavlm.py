@@ -18,8 +18,8 @@ from samevoice.models.bundle import write_bundle
 from samevoice.models.catalog import CATALOG
 from samevoice.models.resolve import resolve
 from samevoice.runtime import open_engine
+from samevoice.runtime.int8.transformer import int8_columns
 from samevoice.runtime.torch_engine import BatchEngine, TorchEngine
-from samevoice.runtime.transformer_graph import int8_columns
 from samevoice.support.arrays import unit
 from samevoice.support.errors import ModelError, UsageError
 from tests.targets.small import BASE_STYLE, architecture, distance, small_wavlm, speech
@@ -94,8 +94,8 @@ def test_real_wav2vec2_weights_match_in_float32_padded_and_int8():
     expected = as_published(model, clips)
     assert model.dimensions == 250
     assert distance(BatchEngine(model, torch.device("cpu"), half=False, batch_seconds=2)(clips), expected) < 1e-4
-    int8 = open_engine(model, "auto", "cpu").engine
-    assert int8.recipe == "onnxruntime int8"
+    int8 = open_engine(model, "auto", "cpu")
+    assert "int8" in int8.recipe
     assert (unit(int8(clips)) * unit(np.array(expected))).sum(axis=1).min() > 0.995
 
 
@@ -103,7 +103,7 @@ def test_default_precision_is_int8_and_close_to_float32():
     model = small_wavlm()
     engine = open_engine(model, "auto", "cpu")
     assert 1e-6 < distance(engine(CLIPS), TorchEngine(model)(CLIPS)) < 0.02
-    assert engine.engine.recipe == "onnxruntime int8"
+    assert "int8" in engine.recipe
 
 
 @given(st.integers(0, 1000))

@@ -108,7 +108,7 @@ class Segmentation:
 
 
 def _quantised(graph: bytes) -> bytes:
-    from samevoice.diarization.quantising import with_int8_lstms
+    from samevoice.runtime.int8.recurrent import with_int8_lstms
 
     return with_int8_lstms(graph)
 

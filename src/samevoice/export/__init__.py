@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from samevoice.export.agreement import Agreement
+from samevoice.export.checking import ExportCheck
 from samevoice.export.folders import export_bundle, export_mlx
 from samevoice.export.onnx_file import export_onnx, suits_sherpa
 from samevoice.models.catalog import CATALOG, ENSEMBLES
@@ -56,7 +56,7 @@ def export_model(
     output = Path(output).expanduser()
     if to == "onnx":
         check_output(output, _files_of(source))
-        precision, cosine = export_onnx(source, output, Agreement(source), waveform=waveform, quantise=quantise)
+        precision, cosine = export_onnx(source, output, ExportCheck(source), waveform=waveform, quantise=quantise)
         return Export(output, to, source.source, source.dimensions, precision, cosine, suits_sherpa(source, waveform))
     if output.exists() and not output.is_dir():
         raise UsageError(f"{output} is a file: give a folder to write to.")

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from samevoice.export.agreement import Agreement
+from samevoice.export.checking import ExportCheck
 from samevoice.features.filterbank import BINS
 from samevoice.models.bundle import HUB_WEIGHTS, is_bundle, read_bundle, save_safetensors, write_bundle
 from samevoice.models.containers import read_model
@@ -28,7 +28,7 @@ def export_mlx(model: Model, folder: Path) -> float:
     is_earlier_export = config.is_file() and _MLX_MODEL_TYPE.encode() in config.read_bytes()
     if is_bundle(folder) or ((weights.exists() or config.exists()) and not is_earlier_export):
         raise UsageError(f"{folder} holds another kind of model: choose another folder.")
-    agreement = Agreement(model)
+    agreement = ExportCheck(model)
     settings = {
         "model_type": _MLX_MODEL_TYPE,
         "sample_rate": SAMPLE_RATE,
@@ -46,7 +46,7 @@ def export_mlx(model: Model, folder: Path) -> float:
 
 def export_bundle(model: Model, folder: Path) -> float:
     """Returns the agreement of a trial copy. A source bundle's calibration goes along."""
-    agreement = Agreement(model)
+    agreement = ExportCheck(model)
     with tempfile.TemporaryDirectory() as trial:
         write_bundle(model, Path(trial))
         cosine = agreement.require(open_engine(read_bundle(Path(trial), str(folder)), "exact", "cpu"))

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from samevoice.export.agreement import FLOAT_COSINE, INT8_COSINE, Agreement, Embed
+from samevoice.export.checking import ExportCheck
 from samevoice.export.graph_edits import Additions
 from samevoice.features import FILTERBANKS, FRONT_ENDS
 from samevoice.models.model import Model
+from samevoice.runtime.agreement import FLOAT_COSINE, INT8_COSINE, Embed
 from samevoice.runtime.cpu import bears_int8
 from samevoice.runtime.graph import bound_graph, folded_graph
 from samevoice.runtime.int8 import quantised_graph
@@ -27,7 +28,9 @@ def suits_sherpa(model: Model, waveform: bool) -> bool:
     return model.front_end in _SHERPA_NORMALISES_SAMPLES and not waveform
 
 
-def export_onnx(model: Model, path: Path, agreement: Agreement, *, waveform: bool, quantise: bool) -> tuple[str, float]:
+def export_onnx(
+    model: Model, path: Path, agreement: ExportCheck, *, waveform: bool, quantise: bool
+) -> tuple[str, float]:
     """Returns the precision that was written, and its agreement with the source."""
     if sum(tensor.nbytes for tensor in model.tensors.values()) > _MOST_BYTES:
         raise ModelError(f"{model.source} has more than 2 GB of weights, the limit for one ONNX file.")

@@ -15,7 +15,7 @@ from samevoice.support.derived import derived
 from samevoice.support.errors import ModelError, first_few, require_extra
 
 GRAPHS = Path(__file__).parent / "graphs"
-_TRACE_VERSION = 1  # raise it when a network in samevoice.nets changes
+_TRACE_VERSION = 2  # raise it when a network in samevoice.nets changes
 
 Tensors = dict[str, Floats]
 
@@ -101,7 +101,7 @@ class Model:
             )
 
 
-def shipped_graph(network: Network, *, packed: bool = False) -> bytes | None:
-    """The package's graph for this network, if it has one. The packed one takes several clips in a row."""
+def shipped_graph(network: Network) -> bytes | None:
+    """The package's graph for this network, if it has one."""
     name = next((name for name, shipped in ARCHITECTURES.items() if shipped == network), None)
-    return (GRAPHS / f"{name}{'-packed' if packed else ''}.onnx").read_bytes() if name else None
+    return (GRAPHS / f"{name}.onnx").read_bytes() if name else None

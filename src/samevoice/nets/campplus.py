@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from samevoice.nets.layers import BasicBlock, Layout, Packing, Stage, as_image, conv2d, masked, statistics, strided
+from samevoice.nets.layers import BasicBlock, Lengths, Stage, as_image, conv2d, masked, statistics, strided
 
 SEGMENT_FRAMES = 100
 GROWTH = 32
@@ -28,31 +28,17 @@ class Segments(NamedTuple):
     spread: Tensor  # [batch, segments, frames]
 
     @classmethod
-    def of(cls, x: Tensor, layout: Layout) -> "Segments":
-        if isinstance(layout, Packing):
-            spread, members = _packed_segments(layout), layout.members
-        else:
-            frames = torch.arange(x.shape[-1], device=x.device)
-            starts = frames[::SEGMENT_FRAMES].view(1, -1, 1)
-            spread = masked(((frames >= starts) & (frames < starts + SEGMENT_FRAMES)).float(), layout)
-            members = spread.sum(1, keepdim=True)
-        clip_of_segment = (spread @ members.transpose(-1, -2)).clamp(max=1)
-        pool = clip_of_segment @ _averaging(members) + _averaging(spread)
+    def of(cls, x: Tensor, lengths: Lengths) -> "Segments":
+        frames = torch.arange(x.shape[-1], device=x.device)
+        starts = frames[::SEGMENT_FRAMES].view(1, -1, 1)
+        spread = masked(((frames >= starts) & (frames < starts + SEGMENT_FRAMES)).float(), lengths)
+        pool = _averaging(spread.sum(1, keepdim=True)) + _averaging(spread)
         return cls(pool.transpose(1, 2).to(x.dtype), spread.to(x.dtype))
 
 
 def _averaging(members: Tensor) -> Tensor:
     """Weights that average over true lengths, which matters for a clip's last, shorter segment."""
     return members / members.sum(-1, keepdim=True).clamp(min=1)
-
-
-def _packed_segments(packing: Packing) -> Tensor:
-    """Clip n's segments are numbered from n + start // 100, so that no two clips share a number."""
-    clips = torch.arange(packing.starts.shape[0], dtype=packing.starts.dtype)
-    numbers = (clips + packing.starts // SEGMENT_FRAMES).unsqueeze(1) + packing.positions.clamp(min=0) // SEGMENT_FRAMES
-    of_frame = torch.where(packing.members > 0, numbers, -1).amax(0)
-    every = torch.arange(packing.starts.shape[0] + packing.frame_count // SEGMENT_FRAMES, dtype=numbers.dtype)
-    return (of_frame == every.view(1, -1, 1)).float()
 
 
 class Head(nn.Module):
@@ -65,10 +51,10 @@ class Head(nn.Module):
         self.conv2 = conv2d(32, 32, 3, (2, 1))
         self.bn2 = nn.BatchNorm2d(32)
 
-    def forward(self, features: Tensor, layout: Layout) -> Tensor:
-        x = masked(self.bn1(self.conv1(as_image(features, layout))).relu(), layout)
-        x = self.layer2(self.layer1(x, layout), layout)
-        return masked(self.bn2(self.conv2(x)).relu(), layout).flatten(1, 2)
+    def forward(self, features: Tensor, lengths: Lengths) -> Tensor:
+        x = masked(self.bn1(self.conv1(as_image(features, lengths))).relu(), lengths)
+        x = self.layer2(self.layer1(x, lengths), lengths)
+        return masked(self.bn2(self.conv2(x)).relu(), lengths).flatten(1, 2)
 
 
 class GatedConv(nn.Module):
@@ -92,8 +78,8 @@ class DenseLayer(nn.Module):
         self.nonlinear2 = _nonlinear(BOTTLENECK)
         self.cam_layer = GatedConv(dilation)
 
-    def forward(self, x: Tensor, segments: Segments, layout: Layout) -> Tensor:
-        hidden = masked(self.nonlinear2(self.linear1(self.nonlinear1(x))), layout)
+    def forward(self, x: Tensor, segments: Segments, lengths: Lengths) -> Tensor:
+        hidden = masked(self.nonlinear2(self.linear1(self.nonlinear1(x))), lengths)
         return torch.cat([x, self.cam_layer(hidden, segments)], 1)
 
 
@@ -120,13 +106,13 @@ class CamPlusPlus(nn.Module):
             nonlinear=_named(batchnorm=nn.BatchNorm1d(dimensions, affine=False)),
         )
 
-    def forward(self, features: Tensor, layout: Layout = None) -> Tensor:
-        x = self.xvector["tdnn"](self.head(features, layout))
-        layout = strided(layout, 2)
-        segments = Segments.of(x, layout)
+    def forward(self, features: Tensor, lengths: Lengths = None) -> Tensor:
+        x = self.xvector["tdnn"](self.head(features, lengths))
+        lengths = strided(lengths, 2)
+        segments = Segments.of(x, lengths)
         for block in (1, 2, 3):
             for layer in self.xvector[f"block{block}"].children():
-                x = layer(x, segments, layout)
+                x = layer(x, segments, lengths)
             x = self.xvector[f"transit{block}"](x)
-        embedding: Tensor = self.xvector["dense"](statistics(self.xvector["out_nonlinear"](x), layout))
+        embedding: Tensor = self.xvector["dense"](statistics(self.xvector["out_nonlinear"](x), lengths))
         return embedding.flatten(1)

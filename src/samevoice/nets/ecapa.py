@@ -5,7 +5,7 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
-from samevoice.nets.layers import Layout, at_frames, is_real, masked, statistics, strided, time_mean
+from samevoice.nets.layers import Lengths, is_real, masked, statistics, strided, time_mean
 
 RES2NET_SCALE = 8
 
@@ -24,11 +24,11 @@ class Res2Net(nn.Module):
             for _ in range(RES2NET_SCALE - 1)
         )
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
         first, *chunks = torch.split(x, self.width, 1)
         outputs: list[Tensor] = []
         for conv, chunk in zip(self.convs, chunks, strict=True):
-            outputs.append(conv(masked(chunk + outputs[-1] if outputs else chunk, layout)).relu())
+            outputs.append(conv(masked(chunk + outputs[-1] if outputs else chunk, lengths)).relu())
         return torch.cat([first, *outputs], 1)
 
 
@@ -37,9 +37,9 @@ class SqueezeExcite(nn.Module):
         super().__init__()
         self.fc = nn.Sequential(nn.Linear(channels, 128), nn.ReLU(), nn.Linear(128, channels), nn.Sigmoid())
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        gate: Tensor = self.fc(time_mean(x, layout).flatten(1))
-        return x * at_frames(gate.unsqueeze(2), layout)
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        gate: Tensor = self.fc(time_mean(x, lengths).flatten(1))
+        return x * gate.unsqueeze(2)
 
 
 class Block(nn.Module):
@@ -51,8 +51,8 @@ class Block(nn.Module):
         self.se = SqueezeExcite(channels)
         self.bn = nn.BatchNorm1d(channels)
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        return torch.relu(self.bn(self.se(self.tdnn2(self.res2net(self.tdnn1(x), layout)), layout) + x))
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        return torch.relu(self.bn(self.se(self.tdnn2(self.res2net(self.tdnn1(x), lengths)), lengths) + x))
 
 
 class AttentivePool(nn.Module):
@@ -61,20 +61,18 @@ class AttentivePool(nn.Module):
         self.channels = channels
         self.attn = nn.Sequential(nn.Conv1d(3 * channels, attention, 1), nn.Tanh(), nn.Conv1d(attention, channels, 1))
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
         # The clip's statistics are the same at every frame, so their part of the first layer is computed once.
         weight, bias = self.attn[0].get_parameter("weight"), self.attn[0].get_parameter("bias")
         for_frames, for_clip = torch.split(weight, [self.channels, 2 * self.channels], 1)
-        context = at_frames(torch.conv1d(statistics(x, layout), for_clip, bias), layout)
+        context = torch.conv1d(statistics(x, lengths), for_clip, bias)
         scores = self.attn[2](self.attn[1](torch.conv1d(x, for_frames) + context)).float()
-        if layout is not None:
-            scores = scores.masked_fill(~is_real(x, layout), -1e30)
-        # Dividing by each clip's total makes this a softmax over that clip alone, also where clips share a row.
+        if lengths is not None:
+            scores = scores.masked_fill(~is_real(x, lengths), -1e30)
         attention, x = scores.softmax(-1), x.float()
-        total = time_mean(attention, layout).clamp(min=1e-30)
-        mean = time_mean(attention * x, layout) / total
-        centred = x - at_frames(mean, layout)
-        variance = time_mean(attention * centred * centred, layout) / total
+        mean = (attention * x).sum(-1, keepdim=True)
+        centred = x - mean
+        variance = (attention * centred * centred).sum(-1, keepdim=True)
         return torch.cat([mean, variance.clamp(min=1e-9).sqrt()], 1).flatten(1)
 
 
@@ -93,19 +91,19 @@ class Ecapa(nn.Module):
         self.bn_emb = nn.BatchNorm1d(dimensions)
         self.apply(_initialise)
 
-    def forward(self, features: Tensor, layout: Layout = None) -> Tensor:
-        return self.with_blocks(features, layout)[0]
+    def forward(self, features: Tensor, lengths: Lengths = None) -> Tensor:
+        return self.with_blocks(features, lengths)[0]
 
-    def with_blocks(self, features: Tensor, layout: Layout = None) -> tuple[Tensor, list[Tensor]]:
+    def with_blocks(self, features: Tensor, lengths: Lengths = None) -> tuple[Tensor, list[Tensor]]:
         """The embedding, and the three blocks' outputs for distillation, each [batch, channels, frames]."""
-        x = self.input_tdnn(masked(features.transpose(1, 2), layout))
-        layout = layout if self.stride == 1 else strided(layout, self.stride)
+        x = self.input_tdnn(masked(features.transpose(1, 2), lengths))
+        lengths = lengths if self.stride == 1 else strided(lengths, self.stride)
         blocks = []
         for block in (self.block1, self.block2, self.block3):
-            x = block(x, layout)
+            x = block(x, lengths)
             blocks.append(x)
         x = self.cat_bn(self.cat_tdnn(torch.cat(blocks, 1))).relu()
-        return self.bn_emb(self.fc_emb(self.bn_pool(self.pool(x, layout)))), blocks
+        return self.bn_emb(self.fc_emb(self.bn_pool(self.pool(x, lengths)))), blocks
 
 
 def _initialise(layer: nn.Module) -> None:

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import hardtanh
 
-from samevoice.nets.layers import Layout, Stage, as_image, conv2d, masked, shortcut, statistics, strided
+from samevoice.nets.layers import Lengths, Stage, as_image, conv2d, masked, shortcut, statistics, strided
 
 
-def _activation(x: Tensor, layout: Layout) -> Tensor:
-    return masked(hardtanh(x, 0.0, 20.0), layout)
+def _activation(x: Tensor, lengths: Lengths) -> Tensor:
+    return masked(hardtanh(x, 0.0, 20.0), lengths)
 
 
 class Fusion(nn.Module):
@@ -40,12 +40,12 @@ class Block(nn.Module):
         self.bn3 = nn.BatchNorm2d(outputs)
         self.shortcut = shortcut(inputs, outputs, (stride, stride))
 
-    def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        first, second = torch.split(_activation(self.bn1(self.conv1(x)), layout), self.width, 1)
-        first = _activation(self.bns[0](self.convs[0](first)), layout)
+    def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
+        first, second = torch.split(_activation(self.bn1(self.conv1(x)), lengths), self.width, 1)
+        first = _activation(self.bns[0](self.convs[0](first)), lengths)
         second = self.fuse_models[0](first, second) if self.fuse_models else first + second
-        second = _activation(self.bns[1](self.convs[1](second)), layout)
-        return _activation(self.bn3(self.conv3(torch.cat([first, second], 1))) + self.shortcut(x), layout)
+        second = _activation(self.bns[1](self.convs[1](second)), lengths)
+        return _activation(self.bn3(self.conv3(torch.cat([first, second], 1))) + self.shortcut(x), lengths)
 
 
 def _stage(inputs: int, blocks: int, stride: int, fused: bool) -> Stage:
@@ -66,11 +66,11 @@ class ERes2NetV2(nn.Module):
         self.fuse34 = Fusion(1024)
         self.seg_1 = nn.Linear(20480, dimensions)
 
-    def forward(self, features: Tensor, layout: Layout = None) -> Tensor:
-        x = masked(self.bn1(self.conv1(as_image(features, layout))).relu(), layout)
-        x = self.layer2(self.layer1(x, layout), strided(layout, 2))
-        x = self.layer3(x, strided(layout, 4))
-        layout = strided(layout, 8)
-        x = self.fuse34(self.layer4(x, layout), self.layer3_ds(x))
-        embedding: Tensor = self.seg_1(statistics(x.flatten(1, 2), layout, eps=1e-8).flatten(1))
+    def forward(self, features: Tensor, lengths: Lengths = None) -> Tensor:
+        x = masked(self.bn1(self.conv1(as_image(features, lengths))).relu(), lengths)
+        x = self.layer2(self.layer1(x, lengths), strided(lengths, 2))
+        x = self.layer3(x, strided(lengths, 4))
+        lengths = strided(lengths, 8)
+        x = self.fuse34(self.layer4(x, lengths), self.layer3_ds(x))
+        embedding: Tensor = self.seg_1(statistics(x.flatten(1, 2), lengths, eps=1e-8).flatten(1))
         return embedding

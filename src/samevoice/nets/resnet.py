@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from samevoice.nets.layers import BasicBlock, Layout, Stage, as_image, conv2d, masked, statistics, strided
+from samevoice.nets.layers import BasicBlock, Lengths, Stage, as_image, conv2d, masked, statistics, strided
 
 
 def _stage(inputs: int, outputs: int, blocks: int, stride: int) -> Stage:
@@ -22,11 +22,11 @@ class ResNet(nn.Module):
         self.layer4 = _stage(128, 256, blocks=3, stride=2)
         self.seg_1 = nn.Linear(5120, dimensions)
 
-    def forward(self, features: Tensor, layout: Layout = None) -> Tensor:
-        x = masked(self.bn1(self.conv1(as_image(features, layout))).relu(), layout)
-        x = self.layer1(x, layout)
+    def forward(self, features: Tensor, lengths: Lengths = None) -> Tensor:
+        x = masked(self.bn1(self.conv1(as_image(features, lengths))).relu(), lengths)
+        x = self.layer1(x, lengths)
         for stage in (self.layer2, self.layer3, self.layer4):
-            layout = strided(layout, 2)
-            x = stage(x, layout)
-        embedding: Tensor = self.seg_1(statistics(x.flatten(1, 2), layout, eps=1e-7).flatten(1))
+            lengths = strided(lengths, 2)
+            x = stage(x, lengths)
+        embedding: Tensor = self.seg_1(statistics(x.flatten(1, 2), lengths, eps=1e-7).flatten(1))
         return embedding

@@ -13,11 +13,6 @@ def open_engine(model: Model, precision: Precision, device: str) -> Engine:
     """The engine for this model on this device."""
     if precision not in ("auto", "exact"):
         raise UsageError(f"Precision is auto or exact, not {precision}.")
-    is_transformer = model.network.family == "wavlm"
-    if device == "cpu" and is_transformer:
-        from samevoice.runtime.transformer import transformer_engine
-
-        return transformer_engine(model, precision)
     if device == "cpu":
         from samevoice.runtime.cpu import cpu_engine
 
@@ -28,7 +23,7 @@ def open_engine(model: Model, precision: Precision, device: str) -> Engine:
 
         return cuda_engine(model, precision, int(gpu[1] or 0))
     if device == "mlx":
-        if is_transformer:
+        if model.network.family == "wavlm":
             raise UsageError(f"{model.source} is a WavLM model, which runs on cpu or cuda but not on mlx.")
         require_extra("mlx", "mlx")
         from samevoice.runtime.mlx_engine import MlxEngine

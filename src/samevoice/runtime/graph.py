@@ -12,20 +12,16 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 from samevoice.models.model import Model
 from samevoice.support.errors import ModelError
 
-_CLIP_INPUTS = ("features", "starts", "lengths")
-
 
 def bound_graph(model: Model, weightless: bytes | None = None) -> onnx.ModelProto:
     """The float32 ONNX model, from features to embedding. A tensor that does not fit is a ModelError."""
     bound = onnx.load_from_string(weightless or model.graph())
     shapes = {
-        slot.name: tuple(axis.dim_value for axis in slot.type.tensor_type.shape.dim)
-        for slot in bound.graph.input
-        if slot.name not in _CLIP_INPUTS
+        slot.name: tuple(axis.dim_value for axis in slot.type.tensor_type.shape.dim) for slot in bound.graph.input[1:]
     }
     model.check_tensors(shapes)
     bound.graph.initializer.extend(numpy_helper.from_array(model.tensors[name], name) for name in shapes)
-    del bound.graph.input[-len(shapes) :]
+    del bound.graph.input[1:]
     return bound
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from samevoice.runtime.int8.observation import Spread
+from samevoice.runtime.int8.observation import Observation
 from samevoice.support.arrays import Floats
 
 # By a tensor's rank: room beyond the probe's extremes, and deviations for a channel that the probe hardly woke.
@@ -25,8 +25,9 @@ class Grid(NamedTuple):
 class Grids:
     """The grid of each tensor. Tensors that are added up get proportional steps, so that their codes can be added."""
 
-    def __init__(self, graph: onnx.GraphProto, spreads: dict[str, Spread]) -> None:
-        self._spreads = spreads
+    def __init__(self, graph: onnx.GraphProto, observation: Observation) -> None:
+        self.shapes = observation.shapes
+        self._spreads = spreads = observation.spreads
         self._makers = {name: node for node in graph.node for name in node.output}
         self._constants = {tensor.name: tensor for tensor in graph.initializer}
         self._users = defaultdict(list)
@@ -58,7 +59,7 @@ class Grids:
         spread, maker = self._spreads[name], self._makers[name]
         zero = 128 if spread.low.min() < 0 or maker.op_type in ("Conv", "BatchNormalization") else 0
         source = self._spreads[maker.input[0]] if maker.op_type in ("Relu", "Clip") else spread
-        headroom, deviations = _MARGINS[spread.rank]
+        headroom, deviations = _MARGINS[self.shapes[name].rank]
         reach = np.maximum(headroom * np.maximum(spread.high, -spread.low), deviations * source.deviation)
         reach = np.maximum(reach, _LEAST_SHARE * np.median(reach) + 1e-12)
         return Grid(np.minimum(reach, self._ceiling(maker) or np.inf) / np.float32(255 - zero), zero)

@@ -1,131 +1,175 @@
-"""Rewriting a float32 graph node by node. Tensors stay in uint8 for as long as their operators allow."""
+"""Rewriting a float32 graph node by node. Tensors stay channels-last, and in uint8, for as long as they can."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
-from samevoice.runtime.editing import Editor, attributes
-from samevoice.runtime.int8.grids import Grid, Grids
-from samevoice.runtime.int8.observation import Spread
+from samevoice.runtime.editing import attributes
+from samevoice.runtime.int8.grids import Grids
+from samevoice.runtime.int8.layouts import LayoutEditor, Scaled, unscaled
+from samevoice.runtime.int8.observation import Observation
 from samevoice.runtime.int8.rounding import round_weights, step_sizes
 from samevoice.support.arrays import Floats
 
 
-class Codes(NamedTuple):
-    """A uint8 tensor of the new graph that stands for a float32 one of the old."""
+class Rewriter(LayoutEditor):
+    """Each rule returns whether it could rewrite its node. A node that none can stays as it was."""
 
-    name: str
-    grid: Grid
-
-
-class Rewriter(Editor):
-    """ONNX allows one scale for a tensor, so each is given 1 and the channels' steps are folded into the kernels."""
-
-    def __init__(self, model: onnx.ModelProto, spreads: dict[str, Spread], patches: dict[str, Floats]) -> None:
-        super().__init__(model)
-        self._spreads, self._patches = spreads, patches
-        self._grids = Grids(model.graph, spreads)
-        self._features = _feature_names(model.graph)
-        self._codes: dict[str, Codes] = {}
-        self._floats: set[str] = set()
-        self._one = self.constant(1.0)
-        self._zeros = {zero: self.constant(zero, np.uint8) for zero in (0, 128)}
+    def __init__(self, model: onnx.ModelProto, observation: Observation) -> None:
+        super().__init__(model, Grids(model.graph, observation))
+        self._patches = observation.patches
+        self._transposed: dict[str, str] = {}
 
     def rewrite(self) -> onnx.ModelProto:
-        rules = {"Conv": self._conv, "Add": self._add, "Concat": self._concat, "Split": self._split}
+        rules = {
+            "Conv": [self._first_conv, self._conv, self._pooled_conv],
+            "BatchNormalization": [self._batch_norm],
+            "MatMul": [self._over_time],
+            "Add": [self._add, self._elementwise],
+            "Mul": [self._multiply],
+            "Concat": [self._concat],
+            "Split": [self._split],
+        } | {operator: [self._elementwise] for operator in ("Relu", "Sigmoid", "Tanh", "Sub")}
         for node in self.model.graph.node:
-            if node.output[0] in self._codes:
+            if node.output[0] in self.codes:
                 continue  # an activation that saturation has done already
-            if not (node.op_type in rules and node.input[0] in self._spreads and rules[node.op_type](node)):
+            if not any(rule(node) for rule in rules.get(node.op_type, ())):
                 for name in node.input:
-                    self._decode(name)
+                    self.as_plain(name)
                 self.nodes.append(node)
-                self._floats.update(node.output)
+                self.plain.update(node.output)
         return self.finish()
 
-    def _conv(self, node: onnx.NodeProto) -> bool:
+    def _kernel_and_bias(self, node: onnx.NodeProto) -> tuple[Floats, Floats]:
         kernel = self.constants[node.input[1]]
-        if node.input[0] in self._features:
-            return False  # the first layer is cheap, and its input deserves every bit
-        bias = self.constants[node.input[2]] if len(node.input) > 2 else np.zeros(len(kernel), np.float32)
-        source = self._encode(node.input[0])
-        output = self._grids.after_activation(node)
-        grid = self._grids[output]
+        return kernel, self.constants[node.input[2]] if len(node.input) > 2 else np.zeros(len(kernel), np.float32)
 
-        input_steps = np.repeat(source.grid.steps, kernel[0, 0].size)
+    def _first_conv(self, node: onnx.NodeProto) -> bool:
+        """It is cheap, and its input deserves every bit, so it stays in float32."""
+        if self.codes:
+            return False
+        kernel, bias = self._kernel_and_bias(node)
+        output = self.grids.after_activation(node)
+        steps = self.grids[output].steps
+        inputs = [node.input[0], self.constant((kernel.T / steps).T), self.constant(bias / steps)]
+        counts = self.emit("Conv", inputs, **attributes(node))
+        counts = self.emit("Transpose", [counts], perm=[0, *range(2, kernel.ndim), 1])
+        self.floats[output] = Scaled(counts, steps, np.zeros_like(steps))
+        self.as_codes(output)
+        del self.floats[output]
+        return True
+
+    def _conv(self, node: onnx.NodeProto) -> bool:
+        if node.output[0] not in self._patches:
+            return False
+        source = self.as_codes(node.input[0])
+        if not source.has_one_zero:
+            return False
+        kernel, bias = self._kernel_and_bias(node)
+        input_steps = np.repeat(source.steps, kernel[0, 0].size)
         weights, patches = kernel.reshape(len(kernel), -1) * input_steps, self._patches[node.output[0]] / input_steps
         steps = np.maximum(step_sizes(weights.reshape(kernel.shape)), 1e-9 * np.abs(bias) + 1e-20)
         weights /= steps[:, None]
         rounded = round_weights(weights, patches)
         bias = bias / steps + (weights - rounded) @ patches.mean(axis=0)  # rounding must not shift the mean
+        self._emit_conv(node, source, rounded.reshape(kernel.shape), bias, steps, attributes(node))
+        return True
+
+    def _batch_norm(self, node: onnx.NodeProto) -> bool:
+        """As a convolution of each channel with one weight, which is one pass over the codes, ReLU included."""
+        if not (source := self.codes.get(node.input[0])):
+            return False
+        weight, bias, mean, variance = (self.constants[name] for name in node.input[1:])
+        scale = weight / np.sqrt(variance + attributes(node)["epsilon"])
+        shift, scale = bias - mean * scale, scale * source.steps
+        steps = np.maximum(np.abs(scale) / 127, 1e-9 * np.abs(shift) + 1e-20)
+        kernel = np.rint(scale / steps)
+        bias = shift / steps + kernel * (source.zeros[0] - source.zeros)
+        taps = [1] * (self.grids.shapes[node.input[0]].rank - 1)
+        self._emit_conv(node, source, kernel.reshape(-1, *taps), bias, steps, {"group": len(kernel)})
+        return True
+
+    def _emit_conv(
+        self, node: onnx.NodeProto, source: Scaled, kernel: NDArray[Any], bias: Floats, steps: Floats, settings: Any
+    ) -> None:
+        """The kernel and the bias are counted in `steps`, of which each output channel has one."""
+        output = self.grids.after_activation(node)
+        grid = self.grids[output]
         inputs = [
-            *(source.name, self._one, self._zeros[source.grid.zero]),
-            self.constant(rounded.reshape(kernel.shape), np.int8),
-            self.constant(steps / grid.steps),
-            self.constant(np.zeros(len(kernel)), np.int8),
-            *(self._one, self._zeros[grid.zero]),
-            self.constant(np.rint(bias), np.int32),
+            *(source.name, self.one, self.zero_point(source.zeros[0])),
+            *(self.constant(kernel, np.int8), self.constant(steps / grid.steps), self.constant(0, np.int8)),
+            *(self.one, self.zero_point(grid.zero), self.constant(np.rint(bias), np.int32)),
         ]
-        self._codes[output] = Codes(self.emit("QLinearConv", inputs, **attributes(node)), grid)
+        codes = self.emit("QLinearConv", inputs, domain="com.microsoft", channels_last=1, **settings)
+        self.codes[output] = Scaled(codes, grid.steps, np.full_like(grid.steps, grid.zero))
+
+    def _pooled_conv(self, node: onnx.NodeProto) -> bool:
+        """A layer of a gate. Its few values scale whole channels, so their errors would not average out."""
+        kernel, bias = self._kernel_and_bias(node)
+        if node.input[0] not in self.floats or kernel[0, 0].size > 1:
+            return False
+        source = self.floats[node.input[0]]
+        product = self.emit("MatMul", [source.name, self.constant((kernel.reshape(len(kernel), -1) * source.steps).T)])
+        self.floats[node.output[0]] = unscaled(self.emit("Add", [product, self.constant(bias)]), len(kernel))
+        return True
+
+    def _over_time(self, node: onnx.NodeProto) -> bool:
+        """A matrix that pools frames or spreads them again: the transpose of X M is M' X'."""
+        name, matrix = node.input
+        if not self.is_channels_last(name) or matrix not in self.plain or matrix in self.constants:
+            return False
+        if matrix not in self._transposed:
+            self._transposed[matrix] = self.emit("Transpose", [matrix], perm=[0, 2, 1])
+        source = self.as_floats(name)
+        product = self.emit("MatMul", [self._transposed[matrix], source.name])
+        self.floats[node.output[0]] = source._replace(name=product)
         return True
 
     def _add(self, node: onnx.NodeProto) -> bool:
-        if not all(name in self._codes for name in node.input):
+        if not all(name in self.codes for name in node.input):
             return False
-        output = self._grids.after_activation(node)
-        grid, inputs = self._grids[output], []
-        for term in (self._codes[name] for name in node.input):
-            ratios = term.grid.steps / grid.steps
-            if not np.allclose(ratios, ratios[0]):
+        output = self.grids.after_activation(node)
+        grid, inputs = self.grids[output], []
+        for term in (self.codes[name] for name in node.input):
+            ratios = term.steps / grid.steps
+            if not (np.allclose(ratios, ratios[0]) and term.has_one_zero):
                 return False
-            inputs += [term.name, self.constant(ratios[0]), self._zeros[term.grid.zero]]
-        inputs += [self._one, self._zeros[grid.zero]]
-        self._codes[output] = Codes(self.emit("QLinearAdd", inputs, domain="com.microsoft"), grid)
+            inputs += [term.name, self.constant(ratios[0]), self.zero_point(term.zeros[0])]
+        codes = self.emit("QLinearAdd", [*inputs, self.one, self.zero_point(grid.zero)], domain="com.microsoft")
+        self.codes[output] = Scaled(codes, grid.steps, np.full_like(grid.steps, grid.zero))
+        return True
+
+    def _multiply(self, node: onnx.NodeProto) -> bool:
+        if not all(map(self.is_channels_last, node.input)):
+            return False
+        first, second = map(self.as_floats, node.input)
+        product = self.emit("Mul", [first.name, second.name])
+        self.floats[node.output[0]] = first._replace(name=product, steps=first.steps * second.steps)
+        return True
+
+    def _elementwise(self, node: onnx.NodeProto) -> bool:
+        if not all(map(self.is_channels_last, node.input)):
+            return False
+        result = self.emit(node.op_type, [self.in_steps(name) for name in node.input])
+        self.floats[node.output[0]] = unscaled(result, len(self.as_floats(node.input[0]).steps))
         return True
 
     def _concat(self, node: onnx.NodeProto) -> bool:
-        parts = [self._codes[name] for name in node.input if name in self._codes]
-        if attributes(node)["axis"] != 1 or len(parts) < len(node.input) or len({p.grid.zero for p in parts}) > 1:
+        if attributes(node)["axis"] != 1 or not all(map(self.is_channels_last, node.input)):
             return False
-        grid = Grid(np.concatenate([part.grid.steps for part in parts]), parts[0].grid.zero)
-        self._codes[node.output[0]] = Codes(self.emit("Concat", [part.name for part in parts], axis=1), grid)
+        names, steps, zeros = zip(*map(self.as_codes, node.input), strict=True)
+        codes = self.emit("Concat", list(names), axis=-1)
+        self.codes[node.output[0]] = Scaled(codes, np.concatenate(steps), np.concatenate(zeros))
         return True
 
     def _split(self, node: onnx.NodeProto) -> bool:
-        if attributes(node)["axis"] != 1 or node.input[0] not in self._codes:
+        if attributes(node)["axis"] != 1 or not (whole := self.codes.get(node.input[0])):
             return False
-        whole = self._codes[node.input[0]]
         parts = [f"{name}.codes" for name in node.output]
-        self.nodes.append(onnx.helper.make_node("Split", [whole.name, node.input[1]], parts, axis=1))
-        steps = np.split(whole.grid.steps, np.cumsum(self.constants[node.input[1]])[:-1])
-        for output, part, part_steps in zip(node.output, parts, steps, strict=True):
-            self._codes[output] = Codes(part, Grid(part_steps, whole.grid.zero))
+        self.nodes.append(onnx.helper.make_node("Split", [whole.name, node.input[1]], parts, axis=-1))
+        cuts = np.cumsum(self.constants[node.input[1]])[:-1]
+        scaled = map(Scaled, parts, np.split(whole.steps, cuts), np.split(whole.zeros, cuts))
+        self.codes.update(zip(node.output, scaled, strict=True))
         return True
-
-    def _encode(self, name: str) -> Codes:
-        if name not in self._codes:
-            grid = self._grids[name]
-            scaled = self.emit("Mul", [name, self._by_channel(1 / grid.steps, name)])
-            self._codes[name] = Codes(self.emit("QuantizeLinear", [scaled, self._one, self._zeros[grid.zero]]), grid)
-        return self._codes[name]
-
-    def _decode(self, name: str) -> None:
-        if name in self._codes and name not in self._floats:
-            codes = self._codes[name]
-            counts = self.emit("DequantizeLinear", [codes.name, self._one, self._zeros[codes.grid.zero]])
-            self.emit("Mul", [counts, self._by_channel(codes.grid.steps, name)], name)
-            self._floats.add(name)
-
-    def _by_channel(self, values: ArrayLike, tensor: str) -> str:
-        return self.constant(np.reshape(values, (-1, *[1] * (self._spreads[tensor].rank - 2))))
-
-
-def _feature_names(graph: onnx.GraphProto) -> set[str]:
-    """The graph's input under each name that it has before any arithmetic."""
-    names = {graph.input[0].name}
-    for node in graph.node:
-        if node.op_type in ("Transpose", "Unsqueeze") and node.input[0] in names:
-            names.add(node.output[0])
-    return names
