@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from samevoice import SameVoiceError
@@ -50,6 +50,7 @@ def read(tmp_path_factory):
 @given(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]), st.sampled_from(["\n", "\r\n", "\r", " \n\n"]))
 def test_any_encoding_and_line_ending_gives_the_clean_result(read, name, encoding, ending):
     text = FORMATS[name][1]
+    assume((name, encoding) != ("talk.json", "cp1252"))  # JSON is Unicode by its specification
     assert read(name, text.replace("\n", ending).encode(encoding)) == read(name, text.encode())
 
 

@@ -1,13 +1,15 @@
 """RTTM and UEM."""
 
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
+from samevoice.formats.times import seconds_in
 from samevoice.metrics.diarization import Span, Turn
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
+from samevoice.support.terminal import printable
 from samevoice.support.text import read_text
 
 _OTHER_RTTM_TYPES = re.compile(
@@ -17,12 +19,26 @@ _OTHER_RTTM_TYPES = re.compile(
 
 def rttm_field(text: str) -> str:
     """The text as one field, since spaces part the fields."""
-    return re.sub(r"\s", "_", text)
+    return printable(re.sub(r"\s", "_", text))
 
 
-def rttm(name: str, turns: Iterable[Turn]) -> str:
+def rttm_speakers(labels: Iterable[str]) -> dict[str, str]:
+    """A field of its own for each label. Beside "Ann Lee", which is written Ann_Lee, "Ann_Lee" becomes Ann_Lee~2."""
+    usual = {label: rttm_field(label) for label in sorted(set(labels), key=lambda label: (" " not in label, label))}
+    fields, taken, reserved = {}, set(), set(usual.values())
+    for label, field in usual.items():
+        if field in taken:
+            field = next(other for number in count(2) if (other := f"{field}~{number}") not in reserved)
+            reserved.add(field)
+        fields[label] = field
+        taken.add(field)
+    return fields
+
+
+def rttm(name: str, turns: Sequence[Turn]) -> str:
+    recording, speakers = rttm_field(name), rttm_speakers(speaker for _, _, speaker in turns)
     return "".join(
-        f"SPEAKER {rttm_field(name)} 1 {start:.3f} {end - start:.3f} <NA> <NA> {rttm_field(speaker)} <NA> <NA>\n"
+        f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} <NA> <NA> {speakers[speaker]} <NA> <NA>\n"
         for start, end, speaker in turns
     )
 
@@ -61,10 +77,6 @@ def _records(path: PathLike) -> Iterator[tuple[str, list[str]]]:
 
 
 def _seconds(text: str, place: str) -> float:
-    try:
-        seconds = float(text.replace(",", "."))
-    except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds < math.inf:
+    if (seconds := seconds_in(text)) is None:
         raise InputError(f"{place}: {text} is not a number of seconds.")
     return seconds

@@ -1,7 +1,12 @@
 """Text from files, and file names as text."""
 
+import codecs
+import gzip
 import io
+import json
+import zlib
 from pathlib import Path
+from typing import Literal
 
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
@@ -9,18 +14,36 @@ from samevoice.support.storage import PathLike
 MAX_TEXT_BYTES = 1 << 30
 
 
-def read_text(path: PathLike) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with any line ending turned into a newline."""
-    import charset_normalizer
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
-    if not Path(path).exists():
+
+codecs.register_error("samevoice.cp1252", _as_windows_1252)
+
+
+def read_text(path: PathLike, errors: Literal["samevoice.cp1252", "surrogateescape"] = "samevoice.cp1252") -> str:
+    """The text of a file in UTF-8 or UTF-16, perhaps gzipped, with any line ending turned into a newline.
+
+    By default only the bytes that are not UTF-8 are read as Windows-1252, so one stray byte spoils nothing else.
+    """
+    file = Path(path)
+    if not file.exists():
         raise InputError(f"{path} does not exist.")
-    if Path(path).stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is larger than 1 GiB, the limit for a text file.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
+    too_large = InputError(f"{path} is larger than 1 GiB, the limit for a text file.")
+    if file.stat().st_size > MAX_TEXT_BYTES:
+        raise too_large
+    try:
+        with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
+            content = stream.read(MAX_TEXT_BYTES + 1)
+        if len(content) > MAX_TEXT_BYTES:
+            raise too_large
+        text = content.decode(json.detect_encoding(content), errors)
+    except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is damaged or cut off ({error}).") from error
+    if "\0" in text:
         raise InputError(f"{path} is not a text file: save it as UTF-8 text.")
-    return io.StringIO(str(text), newline=None).read()
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def encodable(name: str) -> str:

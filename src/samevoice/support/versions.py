@@ -1,5 +1,6 @@
 """What every stored format shares: a version, and a refusal of files from a later one."""
 
+import re
 import sqlite3
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,8 @@ from samevoice.support.storage import PathLike
 from samevoice.support.text import encodable, read_text
 
 Content = TypeVar("Content")
+
+_UNESCAPED_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")  # JSON allows these bare, but a terminal obeys them
 
 
 class _Versioned(msgspec.Struct):
@@ -37,7 +40,8 @@ def read_json(path: Path, kind: type[Content], newest: int, error: type[SameVoic
 def to_json(value: object, indent: int = -1) -> bytes:
     """One line, or indented, with a line end. Arrays become lists, and any file name becomes text."""
     plain = msgspec.to_builtins(value, enc_hook=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd))
-    return msgspec.json.format(msgspec.json.encode(_with_encodable_text(plain)), indent=indent) + b"\n"
+    encoded = msgspec.json.format(msgspec.json.encode(_with_encodable_text(plain)), indent=indent)
+    return _UNESCAPED_CONTROL.sub(lambda control: b"\\u%04x" % control[0][-1], encoded) + b"\n"
 
 
 def _with_encodable_text(value: Any) -> Any:
