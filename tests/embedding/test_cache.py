@@ -61,10 +61,19 @@ def test_cache_goes_by_content(model, clips, computed, tmp_path):
 def test_other_settings_are_not_served_from_the_cache(model, clips, computed, monkeypatch):
     model.embed(clips[0])
     model.embed(clips[0], crops=2)
+    model.embed(clips[0], whole=True)
     monkeypatch.setattr(model._worker.engines[0], "recipe", "another precision")
     model.embed(clips[0])
     samevoice.load(["builtin", "builtin"], precision="exact").embed(clips[0])
-    assert len(computed) == 4
+    assert len(computed) == 5
+
+
+def test_trials_reuse_the_vectors_of_embed(cli, clips, computed, tmp_path):
+    (tmp_path / "trials.txt").write_text(f"0 {clips[0]} {clips[1]}\n0 {clips[2]} {clips[3]}\n")
+    options = ["--model", "builtin", "--precision", "exact", "-o"]
+    assert cli("embed", *clips, *options, tmp_path / "v.npy").status == 0
+    assert cli("verify", "--trials", tmp_path / "trials.txt", *options, tmp_path / "scores.txt").status == 0
+    assert len(computed) == len(clips)
 
 
 def test_damaged_entry_is_computed_again(model, clips):

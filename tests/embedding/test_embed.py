@@ -2,6 +2,7 @@ import json
 import logging
 import shutil
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,6 +75,22 @@ def test_bad_inputs_keep_their_rows_and_the_rest_is_finished(cli, voices, tmp_pa
     assert companion["rows"][1] == {"filepath": names[1], "status": "silent"}
     read = Embeddings.read(tmp_path / "v.npy")
     assert (read.paths, read.skipped) == (names, outcome.json["skipped"])
+
+
+def test_saved_vectors_keep_their_seconds_and_quality(small, voices, tmp_path):
+    embeddings = small.embed([voices / "voice-a-01.opus", tmp_path / "gone.wav", voices / "voice-b-01.opus"])
+    embeddings.save(tmp_path / "v.npy")
+    read = Embeddings.read(tmp_path / "v.npy")
+    np.testing.assert_array_equal(read.seconds, embeddings.seconds)
+    np.testing.assert_array_equal(read.quality, embeddings.quality)
+
+
+def test_released_vectors_open_and_are_those_of_whole_clips(small, voices):
+    read = Embeddings.read(Path(__file__).parents[1] / "released/vectors/vectors.npy")
+    assert read.paths == ["voice-a-01.opus", "gone.opus", "voice-b-01.opus"]
+    assert (list(read.skipped), read.model_identity, read.quality) == (["gone.opus"], small.identity, None)
+    today = small.embed([voices / name for name in read.paths[::2]], whole=True)
+    assert cosines(read.vectors[::2], today.vectors).min() > 0.9999
 
 
 def test_companion_of_other_vectors_does_not_name_the_rows(small, voices, tmp_path):

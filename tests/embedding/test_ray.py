@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import samevoice
+from samevoice.audio.samples import Segment
+from samevoice.formats.inputs import Recording
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
@@ -34,7 +36,7 @@ def address():
 def sabotaged(folder):
     """Embedding that notes each node that it runs on, and kills the first worker that calls it."""
 
-    def embed_there(*arguments):
+    def run_on_node(*arguments):
         import ray
 
         from samevoice.embedding import remote
@@ -43,15 +45,17 @@ def sabotaged(folder):
             (folder / "killed").touch(exist_ok=False)
             os.kill(os.getpid(), signal.SIGKILL)
         (folder / f"node-{ray.get_runtime_context().get_node_id()}").touch()
-        return remote._embed_there(*arguments)
+        return remote._run_on_node(*arguments)
 
-    return embed_there
+    return run_on_node
 
 
 def test_two_nodes_give_the_local_vectors_despite_a_killed_worker(address, voices, tmp_path, monkeypatch):
-    inputs = [*sorted(voices.glob("*.opus")) * 3, tmp_path / "gone.wav", b"not audio"]
+    files = sorted(voices.glob("*.opus"))
+    segments = [Segment(files[0], 0, 1), Segment(files[0], 1, 2), Segment(files[1], 0.5), Segment(files[1], 50, 51)]
+    inputs = [*files * 3, *(Recording("segment", each) for each in segments), tmp_path / "gone.wav", b"not audio"]
     local = samevoice.load("builtin", precision="exact").embed(inputs)
-    monkeypatch.setattr("samevoice.embedding.remote._embed_there", sabotaged(tmp_path))
+    monkeypatch.setattr("samevoice.embedding.remote._run_on_node", sabotaged(tmp_path))
     remote = samevoice.load("builtin", precision="exact", ray=address).embed(inputs, cache=False)
     assert (tmp_path / "killed").exists()
     assert len(list(tmp_path.glob("node-*"))) == 2

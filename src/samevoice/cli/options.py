@@ -31,6 +31,7 @@ FrontEnd = Annotated[
 ]
 Precision = Annotated[Literal["auto", "exact"], Option("--precision", help="exact is float32; auto is faster.")]
 Jobs = Annotated[int | None, Option("--jobs", min=1, help="Workers. [default: one for each core]")]
+Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Do the work on this Ray cluster.")]
 Cache = Annotated[bool, Option("--cache/--no-cache", help="Keep vectors, so that a second run only ranks.")]
 
 
@@ -53,7 +54,7 @@ class Embedding:
     """How a whole collection gets its vectors."""
 
     crops: Annotated[int, Option(min=1, max=64, help="Average the vectors of this many crops of a clip.")] = 1
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Embed on this Ray cluster.")] = None
+    ray: Ray = None
     root: Root = None
     cache: Cache = True
 

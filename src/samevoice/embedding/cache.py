@@ -6,22 +6,25 @@ import sqlite3
 import struct
 import threading
 import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from samevoice.audio.samples import Audio, opened
+from samevoice.audio.samples import Audio, Segment, Source, opened
 from samevoice.embedding.worker import Clip
 from samevoice.scoring import Quality
-from samevoice.support.errors import UsageError
+from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import cache_folder
 
 CODE_VERSION = 4
 """Raise it with any change to decoding, front ends, pauses, windows or engines that changes a vector."""
 
+_BLOCK_BYTES = 1 << 20
 _HEADER = struct.Struct("<d?I")  # seconds, several voices, dimensions
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
@@ -57,18 +60,18 @@ class VectorCache:
         self._database: sqlite3.Connection | None = None
         self._usable = True
 
-    def key(self, audio: Audio) -> bytes:
-        """Raises AudioError for a file that cannot be read."""
-        digest = hashlib.sha256(self._recipe)
-        if isinstance(audio, tuple):
-            samples = np.ascontiguousarray(audio[0])
-            digest.update(f"{samples.dtype} {samples.shape} {audio[1]}".encode())
-            digest.update(samples.data)
-        else:
-            with opened(audio) as file:
-                while block := file.read(1 << 20):
-                    digest.update(block)
-        return digest.digest()
+    def keys(self, recordings: Iterable[Audio]) -> Iterator[bytes | AudioError]:
+        """Each recording's key, or why it cannot be read. Neighbours that share a source have it read once."""
+        spans = (audio if isinstance(audio, Segment) else Segment(audio) for audio in recordings)
+        for _, (*segments,) in groupby(spans, source_identity):
+            try:
+                content = _digest(segments[0].source)
+            except AudioError as error:
+                yield from [error] * len(segments)
+                continue
+            for segment in segments:
+                span = f"{segment.start:f} {np.inf if segment.end is None else segment.end:f} {segment.channel}"
+                yield hashlib.sha256(self._recipe + content + span.encode()).digest()
 
     def get(self, key: bytes) -> Clip | None:
         for checksum, stored in self._execute("SELECT checksum, clip FROM clips WHERE key = ?", key):
@@ -111,6 +114,24 @@ class VectorCache:
                     with suppress(OSError):
                         clear()
                 return []
+
+
+def source_identity(segment: Segment) -> str | int:
+    """Equal for segments of one path or of one object."""
+    return os.fspath(segment.source) if isinstance(segment.source, str | os.PathLike) else id(segment.source)
+
+
+def _digest(source: Source) -> bytes:
+    digest = hashlib.sha256()
+    if isinstance(source, tuple):
+        samples = np.ascontiguousarray(source[0])
+        digest.update(f"{samples.dtype} {samples.shape} {source[1]}".encode())
+        digest.update(samples.data)
+    else:
+        with opened(source) as file:
+            while block := file.read(_BLOCK_BYTES):
+                digest.update(block)
+    return digest.digest()
 
 
 def _connect() -> sqlite3.Connection:

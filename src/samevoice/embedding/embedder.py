@@ -1,33 +1,29 @@
-"""A loaded model, and a collection's way through it: cache, workers, progress."""
+"""A loaded model, and the functions that load and run one."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TypedDict, TypeVar, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 
-from samevoice.audio.samples import Audio
 from samevoice.embedding.cache import VectorCache
+from samevoice.embedding.dispatch import Dispatcher
 from samevoice.embedding.results import Embeddings
 from samevoice.embedding.speech import NO_SPEECH
-from samevoice.embedding.worker import Clip, EmbedBatch, Request, Settings, Worker
+from samevoice.embedding.worker import EmbedBatch, Request, Settings, Worker
 from samevoice.formats.inputs import Inputs, Recording, expand
 from samevoice.models.catalog import ENSEMBLES
 from samevoice.models.resolve import ModelChoice, resolve
 from samevoice.runtime import Precision
 from samevoice.scoring import Quality
 from samevoice.support.arrays import Floats
-from samevoice.support.errors import AudioError, UsageError, first_few
-from samevoice.support.parallel import core_count, ordered_map, single_threaded_blas
+from samevoice.support.errors import UsageError, first_few
+from samevoice.support.parallel import BATCHES_AHEAD, batches, core_count, ordered_map, single_threaded_blas
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
-
-Item = TypeVar("Item")
-
-_FILES_AHEAD = 64  # so that one long file does not leave the other threads idle
 
 
 class LoadOptions(TypedDict, total=False):
@@ -58,6 +54,7 @@ class Embedder:
         self.settings = settings
         self.models = settings.models
         self.jobs = jobs
+        self.ray = ray
         self.name = " + ".join(model.source for model in self.models)
         self.dimensions = sum(model.dimensions for model in self.models)
         self.identity = _identity(settings)
@@ -65,7 +62,6 @@ class Embedder:
         self.whole = whole or _is_published_ensemble(settings)
         """Whether every call takes every sample. Vectors with and without pauses can be compared."""
         self._worker = Worker(settings, jobs)
-        self._ray = ray
 
     @property
     def batch(self) -> int:
@@ -90,65 +86,58 @@ class Embedder:
         recordings = expand(inputs, root)
         vectors = np.full((len(recordings), self.dimensions), np.nan, np.float32)
         seconds = np.full(len(recordings), np.nan, np.float32)
-        measures = np.zeros((len(recordings), 3), np.float32)
+        quality = np.zeros((len(recordings), 3), np.float32)
         problems, several_voices = {}, []
-        with ExitStack() as stack:
-            request = Request(crops, whole or self.whole, is_lone=len(recordings) == 1)
-            outcomes = self._outcomes([each.audio for each in recordings], request, cache, stack)
-            for row, outcome in enumerate(outcomes):
+        request = Request(crops, whole or self.whole, is_lone=len(recordings) == 1)
+        with self._dispatcher(request, len(recordings), cache=cache) as dispatcher:
+            for row, outcome in dispatcher.outcomes([recording.audio for recording in recordings]):
                 if isinstance(outcome, str):
                     problems[row] = outcome
                     continue
-                vectors[row], seconds[row] = outcome.vector, outcome.seconds
-                measures[row] = outcome.quality
+                vectors[row], seconds[row], quality[row] = outcome.vector, outcome.seconds, outcome.quality
                 if outcome.several_voices:
                     several_voices.append(row)
         paths = [recording.name for recording in recordings]
+        problems, several_voices = dict(sorted(problems.items())), sorted(several_voices)
         _warn_of_several_voices([paths[row] for row in several_voices])
         return Embeddings(
-            vectors, paths, problems, self.name, self.identity, seconds, Quality.of(measures), several_voices
+            vectors, paths, problems, self.name, self.identity, seconds, Quality.of(quality), several_voices
         )
 
     def embed_speech(self, inputs: Inputs | Iterable[Recording], **options: Unpack[EmbedOptions]) -> Embeddings:
         """Like `embed`, for decisions: a recording without speech is unusable too."""
-        heard = self.embed(inputs, **options)
-        speechless = np.flatnonzero(~heard.clips.quality.has_speech).tolist()
-        heard.vectors[speechless] = np.nan
-        causes = {row: heard.problems.get(row, NO_SPEECH) for row in speechless}
+        embeddings = self.embed(inputs, **options)
+        speechless = np.flatnonzero(~embeddings.clips.quality.has_speech).tolist()
+        embeddings.vectors[speechless] = np.nan
+        causes = {row: embeddings.problems.get(row, NO_SPEECH) for row in speechless}
         problems = {row: f"{NO_SPEECH} (silent)" if cause == "silent" else cause for row, cause in causes.items()}
-        return replace(heard, problems=problems)
+        return replace(embeddings, problems=problems)
 
     def embed_samples(self, clips: Sequence[Floats]) -> Floats:
         """Unit vectors of 16 kHz clips of at least 0.25 s, each taken whole, unchecked and uncached."""
-        batches = _batches(clips, self.batch, self.jobs)
-        if len(batches) == 1:
+        parts = list(batches(clips, self.batch, self.jobs))
+        if len(parts) == 1:
             return self._worker.embed_samples(clips)
         with single_threaded_blas():
-            vectors = list(ordered_map(self._worker.embed_samples, batches, self.jobs, _FILES_AHEAD))
+            vectors = list(ordered_map(self._worker.embed_samples, parts, self.jobs, BATCHES_AHEAD))
         return np.concatenate([np.empty((0, self.dimensions), np.float32), *vectors])
 
-    def _outcomes(self, audio: list[Audio], request: Request, cache: bool, stack: ExitStack) -> Iterable[Clip | str]:
-        advance = stack.enter_context(progress("Embedding", len(audio)))
-        stack.enter_context(single_threaded_blas())
+    @contextmanager
+    def _dispatcher(self, request: Request, total: int, *, cache: bool) -> Iterator[Dispatcher]:
+        with progress("Embedding", total) as advance, single_threaded_blas(), ExitStack() as stack:
+            embed_batch: EmbedBatch = partial(self._worker.embed_audio, request=request)
+            batch, threads, store = self.batch, self.jobs, None
+            if self.ray:
+                from samevoice.embedding import remote
 
-        def locally(batch: Sequence[Audio]) -> list[Clip | str]:
-            return self._worker.embed_audio(batch, request)
-
-        embed_batch: EmbedBatch = locally
-        size, threads = self.batch, self.jobs
-        if self._ray:
-            from samevoice.embedding.remote import RayWorkers
-
-            remote = stack.enter_context(closing(RayWorkers(self._ray, self.settings, request)))
-            embed_batch, size, threads = partial(remote.embed_audio, locally), max(size, remote.batch), remote.capacity
-        if cache:
+                cluster = stack.enter_context(remote.joined(self.ray, self.settings.device))
+                embed_batch = remote.embedding_on(cluster, self.settings, request, locally=embed_batch)
+                batch, threads = max(batch, remote.CLIPS_PER_TASK), cluster.capacity
             engines = [engine.recipe for engine in self._worker.engines]
-            recipe = f"{self.identity} {engines} {request.crops} {request.whole}"
-            store = stack.enter_context(closing(VectorCache(recipe)))
-            embed_batch = _through(store, embed_batch)
-        for outcomes in ordered_map(embed_batch, _batches(audio, size, threads), threads, _FILES_AHEAD):
-            advance(len(outcomes))
-            yield from outcomes
+            if cache and all(engines):
+                recipe = f"{self.identity} {engines} {request.crops} {request.whole}"
+                store = stack.enter_context(closing(VectorCache(recipe)))
+            yield Dispatcher(embed_batch, batch, threads, store, advance)
 
 
 EmbedderChoice = Embedder | ModelChoice
@@ -204,38 +193,6 @@ def _is_published_ensemble(settings: Settings) -> bool:
     """Such an ensemble is run as it was published."""
     sources = tuple(model.source for model in settings.models)
     return any(ensemble.members == sources for ensemble in ENSEMBLES.values())
-
-
-def _batches(items: Sequence[Item], size: int, threads: int) -> list[Sequence[Item]]:
-    """Batches that shrink towards the end, so that the threads finish together."""
-    batches, start = [], 0
-    while start < len(items):
-        share = (len(items) - start) // (2 * threads)
-        batches.append(items[start : start + min(size, max(share, size // 4, 1))])
-        start += len(batches[-1])
-    return batches
-
-
-def _through(cache: VectorCache, embed_batch: EmbedBatch) -> EmbedBatch:
-    def embed_uncached(batch: Sequence[Audio]) -> list[Clip | str]:
-        outcomes: dict[int, Clip | str] = {}
-        missing: dict[int, bytes] = {}
-        for index, audio in enumerate(batch):
-            try:
-                if clip := cache.get(key := cache.key(audio)):
-                    outcomes[index] = clip
-                else:
-                    missing[index] = key
-            except AudioError as error:
-                outcomes[index] = str(error)
-        fresh = embed_batch([batch[index] for index in missing]) if missing else []
-        for (index, key), outcome in zip(missing.items(), fresh, strict=True):
-            outcomes[index] = outcome
-            if isinstance(outcome, Clip):
-                cache.put(key, outcome)
-        return [outcomes[index] for index in range(len(batch))]
-
-    return embed_uncached
 
 
 def _warn_of_several_voices(paths: list[str]) -> None:

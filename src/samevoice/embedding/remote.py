@@ -1,92 +1,120 @@
-"""Embedding on a Ray cluster. The nodes are sent the weights and the audio, so they need no shared disk."""
+"""Work on a Ray cluster. The nodes are sent the weights and the audio, so they need no shared disk."""
 
 import logging
 import os
 import socket
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from samevoice.audio.samples import Audio, opened
-from samevoice.embedding.worker import Clip, EmbedBatch, Request, Settings, Worker
+from samevoice.audio.samples import Audio, Segment, Source, opened
+from samevoice.embedding.worker import EmbedBatch, Outcome, Request, Settings, Worker
 from samevoice.support.errors import AudioError, SameVoiceError, require_extra
 from samevoice.support.parallel import single_threaded_blas
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CLIPS_PER_TASK = 16
 _RETRIES = 3
 _LARGEST_SENT_BYTES = 64 << 20
-_loaded: dict[str, Worker] = {}  # in each of Ray's worker processes, which it reuses from task to task
+_prepared: dict[str, Callable[[Any], Any]] = {}  # in each of Ray's worker processes, which it reuses
 
 
-def _embed_there(key: str, settings: list[Any], recordings: list[Audio], request: Request) -> list[Clip | str]:
+class RayCluster:
+    """A cluster that `joined` has joined. Ray runs a task again elsewhere when its worker or its node dies."""
+
+    def __init__(self, ray: Any, address: str, device: str) -> None:
+        self._ray = ray
+        on_gpu = device.startswith("cuda")
+        resource = "GPU" if on_gpu else "CPU"
+        self.capacity = 2 * int(ray.cluster_resources().get(resource, 0))
+        """How many calls at once keep the nodes busy."""
+        if not self.capacity:
+            raise SameVoiceError(f"The Ray cluster at {address} has no {resource} to work on.")
+        self._task = ray.remote(num_gpus=int(on_gpu), max_calls=0, max_retries=_RETRIES)(_run_on_node)
+
+    def function(self, prepare: Callable[[], Callable[[Item], Result]]) -> Callable[[Item], Result]:
+        """`prepare()`, but each call runs on a node and waits for it: give it to `ordered_map` with `capacity` threads.
+
+        `prepare` is sent once, with the weights that it holds, and is called once in each process there.
+        """
+        return partial(self._call, self._ray.put(prepare))
+
+    def _call(self, prepare: Any, item: object) -> Any:
+        try:
+            # Inside a list, Ray leaves an object unfetched, so a process that is already prepared does no copying.
+            return self._ray.get(self._task.remote(prepare.hex(), [prepare], item))
+        except self._ray.exceptions.RayError as error:
+            if isinstance(ours := getattr(error, "cause", None), SameVoiceError):
+                raise ours from error
+            cause = str(error).strip().splitlines()[-1]
+            raise SameVoiceError(f"The Ray cluster failed: {cause} Run again to go on from there.") from error
+
+
+@contextmanager
+def joined(address: str, device: str) -> Iterator[RayCluster]:
+    """The cluster at the address, or the one that this program has joined already."""
+    require_extra("ray", "ray")
     import ray
 
-    if key not in _loaded:
-        _loaded.clear()
-        _loaded[key] = Worker(ray.get(settings[0]), jobs=1)
-    with single_threaded_blas():
-        return _loaded[key].embed_audio(recordings, request)
-
-
-class RayWorkers:
-    """One task for each batch. Ray runs a task again elsewhere when its worker or its node dies."""
-
-    batch = 16
-
-    def __init__(self, address: str, settings: Settings, request: Request) -> None:
-        require_extra("ray", "ray")
-        import ray
-
-        self._ray: Any = ray
-        self._connected_here = not self._ray.is_initialized()
-        if self._connected_here:
-            _check_reachable(address)
-            try:
-                self._ray.init(address, logging_level=logging.ERROR, log_to_driver=False, include_dashboard=False)
-            except (ConnectionError, RuntimeError, ValueError) as error:
-                raise SameVoiceError(f"Cannot join the Ray cluster at {address}: {error}") from error
-        on_gpu = settings.device.startswith("cuda")
-        places = int(self._ray.cluster_resources().get("GPU" if on_gpu else "CPU", 0))
-        if not places:
-            self.close()
-            raise SameVoiceError(f"The Ray cluster at {address} has no {'GPU' if on_gpu else 'CPU'} to work on.")
-        self.capacity = 2 * places
-        task = self._ray.remote(num_gpus=int(on_gpu), max_calls=0, max_retries=_RETRIES)
-        self._task, self._request = task(_embed_there), request
-        self._settings = self._ray.put(settings)
-
-    def embed_audio(self, locally: EmbedBatch, recordings: Sequence[Audio]) -> list[Clip | str]:
-        """As `Worker.embed_audio`. Files that are not sent are streamed on this machine."""
-        payloads = [_payload(audio) for audio in recordings]
-        there = iter(self._send([payload for payload in payloads if payload is not None]))
-        pairs = zip(recordings, payloads, strict=True)
-        return [locally([audio])[0] if payload is None else next(there) for audio, payload in pairs]
-
-    def _send(self, payloads: list[Audio]) -> list[Clip | str]:
-        # Inside a list, Ray leaves the settings unfetched, so a worker that has them loaded does no copying.
-        pending = self._task.remote(self._settings.hex(), [self._settings], payloads, self._request)
+    if joined_here := not ray.is_initialized():
+        _check_reachable(address)
         try:
-            outcomes: list[Clip | str] = self._ray.get(pending)
-        except self._ray.exceptions.RayError as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise SameVoiceError(f"The Ray cluster failed: {cause} Run again to go on from the cache.") from error
-        return outcomes
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, include_dashboard=False)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise SameVoiceError(f"Cannot join the Ray cluster at {address}: {error}") from error
+    try:
+        yield RayCluster(ray, address, device)
+    finally:
+        if joined_here:
+            ray.shutdown()
 
-    def close(self) -> None:
-        if self._connected_here:
-            self._ray.shutdown()
+
+def portable(audio: Audio, largest_bytes: int = _LARGEST_SENT_BYTES) -> Audio | None:
+    """The audio in a form that a node can be sent; None for a file that is too large, or that cannot be read."""
+    if isinstance(audio, Segment):
+        source = _portable_source(audio.source, largest_bytes)
+        return None if source is None else replace(audio, source=source)
+    return _portable_source(audio, largest_bytes)
 
 
-def _payload(audio: Audio) -> Audio | None:
-    """What a node is sent; None for a file that is too large for that, or that cannot be read."""
+def _portable_source(audio: Source, largest_bytes: int) -> Source | None:
     if isinstance(audio, tuple | bytes):
         return audio
     try:
         with opened(audio) as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(0)
-            return file.read() if size <= _LARGEST_SENT_BYTES else None
+            return file.read() if size <= largest_bytes else None
     except AudioError:
         return None
+
+
+def embedding_on(cluster: RayCluster, settings: Settings, request: Request, locally: EmbedBatch) -> EmbedBatch:
+    """Like `locally`, which is left with the files that are not sent."""
+    remotely = cluster.function(lambda: partial(Worker(settings, jobs=1).embed_audio, request=request))
+
+    def embed_batch(recordings: Sequence[Audio]) -> list[Outcome]:
+        sent = list(map(portable, recordings))
+        answers = iter(remotely([audio for audio in sent if audio is not None]))
+        pairs = zip(recordings, sent, strict=True)
+        return [locally([audio])[0] if payload is None else next(answers) for audio, payload in pairs]
+
+    return embed_batch
+
+
+def _run_on_node(key: str, prepare: list[Any], item: object) -> object:
+    import ray
+
+    if key not in _prepared:
+        _prepared.clear()
+        _prepared[key] = ray.get(prepare[0])()
+    with single_threaded_blas():
+        return _prepared[key](item)
 
 
 def _check_reachable(address: str) -> None:

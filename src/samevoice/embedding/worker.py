@@ -42,8 +42,9 @@ class _Measured(NamedTuple):
     quality: Quality
 
 
-EmbedBatch = Callable[[Sequence[Audio]], list[Clip | str]]
-"""Gives a clip for each recording, or the cause that makes it unusable."""
+Outcome = Clip | str
+"""A recording's clip, or the cause that makes it unusable."""
+EmbedBatch = Callable[[Sequence[Audio]], list[Outcome]]
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,9 @@ class Worker:
             members = [unit(engine(list(chain.from_iterable(pieces)))) for engine in self.engines]
         return join([np.add.reduceat(vectors, starts) for vectors in members], self._weights)
 
-    def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Clip | str]:
+    def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Outcome]:
         """An EmbedBatch."""
-        outcomes: dict[int, Clip | str] = {}
+        outcomes: dict[int, Outcome] = {}
         short: dict[int, _Measured] = {}
         for index, audio in enumerate(recordings):
             try:
@@ -163,7 +164,7 @@ def join(members: Sequence[Floats], weights: Sequence[float]) -> Floats:
     return unit(np.hstack([unit(vectors) * weight**0.5 for vectors, weight in zip(members, weights, strict=True)]))
 
 
-def _checked(outcome: Clip | str) -> Clip | str:
+def _checked(outcome: Outcome) -> Outcome:
     if isinstance(outcome, Clip) and not np.linalg.norm(outcome.vector) > 0.5:
         return "the model gives no finite vector for it"
     return outcome

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
@@ -16,6 +16,9 @@ from samevoice.support.cancellation import cancelled_when, check_cancelled
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+BATCHES_AHEAD = 64
+"""An `ahead` for work of very unequal lengths, so that one long item does not leave the other threads idle."""
 
 
 def core_count() -> int:
@@ -48,6 +51,16 @@ def ordered_map(
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def batches(items: Sequence[Item], size: int, threads: int) -> Iterator[Sequence[Item]]:
+    """Batches of up to `size` that shrink towards the end, so that the threads finish together."""
+    start = 0
+    while start < len(items):
+        share = (len(items) - start) // (2 * threads)
+        end = start + min(size, max(share, size // 4, 1))
+        yield items[start:end]
+        start = end
 
 
 class _BlasLimit:
