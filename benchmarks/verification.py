@@ -13,8 +13,10 @@ from samevoice.audio.samples import read_audio
 from samevoice.formats.tables import read_table
 from samevoice.formats.trial_lists import read_trials
 from samevoice.metrics.verification import eer
-from samevoice.speakers import store
+from samevoice.scoring import Clips, Quality
+from samevoice.speakers.library_tables import LibraryTables
 from samevoice.speakers.model_record import ModelRecord
+from samevoice.speakers.store import VoiceStore
 from samevoice.support.arrays import unit
 from samevoice.support.progress import log
 from samevoice.voices import Library, evaluate_verification, measure_speech, verify, verify_trials
@@ -100,9 +102,13 @@ def speed(models, folder):
 
     def row(clips, names):
         library = Library(folder / f"{clips}-{names}.sqlite", embedder)
-        with store.transaction(library.path, write=True, create_for=ModelRecord.of(embedder)) as file:
-            for number, vector in enumerate(unit(rng.standard_normal((clips, embedder.dimensions), np.float32))):
-                file.add(f"person {number % names}", "random", vector, measures[0])
+        with VoiceStore(library.path, LibraryTables).transaction(create=True) as tables:
+            tables.remember(ModelRecord.of(embedder))
+            for number in range(names):
+                vectors = unit(rng.standard_normal((clips // names, embedder.dimensions), np.float32))
+                own = Clips(vectors, Quality.of(measures.repeat(len(vectors), 0)))
+                tables.add_clips(own, whole=False, person=tables.person_for(f"person {number}"))
+        Library(library.path, embedder).identify_vectors(heard.vectors, measures)  # fits it, as enrolment would
 
         def look_up():
             library.identify_vectors(heard.vectors, measures)

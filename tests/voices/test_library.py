@@ -12,6 +12,9 @@ import pytest
 
 import samevoice
 from samevoice.embedding.cache import cache_path
+from samevoice.scoring import Clips, Quality
+from samevoice.speakers.index import PeopleIndex
+from samevoice.support.arrays import unit
 from samevoice.voices import Library, UnknownNameError
 
 
@@ -143,3 +146,42 @@ def test_other_files_are_refused_and_left_alone(cli, library, voices, tmp_path):
         assert (outcome.status, message in outcome.stderr, (tmp_path / name).read_bytes()) == (1, True, before)
     assert "no voice library" in cli("identify", voices, "--library", tmp_path / "absent").stderr
     assert not (tmp_path / "absent").exists()
+
+
+@pytest.mark.parametrize(
+    "act", [lambda it: it.forget("Ada M"), lambda it: it.rename("Ada M", "X"), lambda it: it.merge("Ada M", "Bo")]
+)
+def test_a_name_that_goes_survives_in_no_source(act, library, clips_of):
+    library.enroll_vectors("Ada M", *clips_of(3), source="talk03#Ada M")
+    library.enroll_vectors("Cy", *clips_of(4), source=["talk04#Ada M", "tapes/Ada M/guest.wav"])
+    act(library)
+    assert library.clips("Cy").sources == ["talk04", "tapes/[erased]/guest.wav"]
+    assert b"Ada M" not in library.path.read_bytes()
+
+
+def test_speakers_of_one_recording_never_share_a_name(library, clips_of):
+    (near, measures), (stranger, _) = clips_of(0, take=1), clips_of(5)
+    vectors = np.stack([unit(near[0] + 0.5 * stranger[0]), near[1], stranger[1], 0 * near[0]])
+    speakers = Clips(vectors, Quality.of(measures.repeat(2, 0)))
+    assert library.names_for(speakers) == [None, "Ada", None, None]
+    assert library.names_for(speakers, [[1], [2], [2], [2]]) == ["Ada", "Ada", None, None]
+
+
+def test_clips_move_between_names_and_the_likeliest_are_listed(library, clips_of):
+    first, second = library.clips("Ada").keys
+    library.move_clips("Ada", [first], "Cy")
+    (match, _) = library.identify_vectors(*clips_of(0, take=1), top=5)
+    assert [name for name, _ in match.likeliest] in (["Ada", "Cy", "Bo"], ["Cy", "Ada", "Bo"])
+    library.move_clips("Ada", [second], None)
+    assert [(speaker.name, speaker.clips) for speaker in library.speakers()] == [("Bo", 2), ("Cy", 1)]
+    with pytest.raises(UnknownNameError):
+        library.move_clips("Bo", [first], "Di")
+
+
+def test_the_index_finds_what_a_full_comparison_does():
+    directions = unit(np.random.default_rng(0).standard_normal((20_000, 192)))
+    queries = unit(directions[:70] + directions[100:170] * 0.7)
+    nearest = PeopleIndex.of(np.arange(20_000) + 5, directions).nearest(queries, 16) - 5
+    exact = np.argsort(-queries @ directions.T)[:, :10]
+    assert (nearest[:, :2] == exact[:, :2]).all()
+    assert np.mean([np.isin(row, found) for row, found in zip(exact, nearest, strict=True)]) > 0.99

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from samevoice.archive.changes import Changes, find_changes
@@ -16,13 +17,12 @@ from samevoice.archive.people import People
 from samevoice.audio.samples import stated_seconds
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
-from samevoice.diarization.naming import check_library, names_for
 from samevoice.diarization.recording import analyse
 from samevoice.diarization.results import Diarization, check_formats, default_label
 from samevoice.embedding import Embedder, EmbedderChoice
 from samevoice.formats.inputs import Inputs, expand, files_read
 from samevoice.formats.transcripts import Cue, read_transcript, transcript_format
-from samevoice.speakers import store
+from samevoice.scoring import Clips, Quality
 from samevoice.speakers.model_record import ModelRecord, embedder_for
 from samevoice.support.errors import AudioError, InputError, UsageError
 from samevoice.support.parallel import ordered_map
@@ -148,9 +148,9 @@ class Archive:
         """A new archive that is given no model takes the library's."""
         model = self.embedder if self._model or self._stored_model() else None
         library = given if isinstance(given, Library) else Library(given, model, **self._options)
-        store.require(library.path)
+        library.check()
         self._model = model or library.embedder
-        check_library(library, self._model)
+        library.check(self._model)
         return library
 
     def _update(
@@ -218,6 +218,9 @@ def _name_people(index: Index, library: Library) -> None:
     speakers = People(voices, library.embedder.dimensions).speakers(voices)
     recordings = defaultdict(list)
     for person, path, _ in index.appearances():
-        recordings[path].append(default_label(person))
-    names = names_for(list(speakers.values()), recordings.values(), library)
-    index.rename({person: names.get(speaker.label) for person, speaker in speakers.items()})
+        recordings[person].append(hash(path))
+    if found := list(speakers.values()):
+        clips = Clips(np.stack([each.vector for each in found]), Quality.stack(each.quality for each in found))
+        index.rename(
+            dict(zip(speakers, library.names_for(clips, [recordings[each] for each in speakers]), strict=True))
+        )

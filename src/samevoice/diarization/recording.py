@@ -9,7 +9,6 @@ import numpy as np
 from samevoice.audio.samples import Audio, stated_seconds
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
-from samevoice.diarization.naming import check_library, names_for
 from samevoice.diarization.results import Diarization, Speaker, default_label, joined, talk_seconds
 from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
 from samevoice.formats.transcripts import read_transcript
@@ -41,13 +40,15 @@ def diarize(
         model = library.embedder
     embedder = library.embedder if library and model is None else as_embedder(model)
     if library:
-        check_library(library, embedder)
+        library.check(embedder)
     detector = load_detector(segmentation, embedder)
     name = encodable(Path(audio).stem) if isinstance(audio, str | os.PathLike) else "recording"
     with progress("Diarizing", stated_seconds(audio)) as advance:
         result = replace(analyse(audio, name, embedder, detector, count, advance), transcript=cues)
-    if library:
-        result = result.relabelled(names_for(result.speakers, [[each.label for each in result.speakers]], library))
+    if library and (found := result.speakers):
+        clips = Clips(np.stack([each.vector for each in found]), Quality.stack(each.quality for each in found))
+        names = zip(found, library.names_for(clips), strict=True)
+        result = result.relabelled({speaker.label: name for speaker, name in names if name})
     return result
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from fastapi import HTTPException
 
 from samevoice.diarization import Diarization
+from samevoice.speakers import tidy_name
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.voices import Enrolment, Library
-from samevoice.voices.library import tidy_name
 
 _PEAKS_PER_SECOND = 50
 _MOST_PEAKS = 16_000

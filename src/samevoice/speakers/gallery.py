@@ -1,71 +1,133 @@
-"""A library's voiceprints in memory, one for each name, and how well a name's clips agree."""
+"""The one naming rule: whose voice this is, among a collection's people, or that it is nobody's."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from samevoice import scoring
-from samevoice.scoring import Quality, Scorer, Voiceprints
-from samevoice.speakers.store import Clips, Revision, Store
-from samevoice.support.arrays import Bools, Floats, Ints
+from samevoice.scoring import Clips, Rule, Scorer, Verdict, Voiceprints, verdicts
+from samevoice.scoring.groups import group_members
+from samevoice.speakers.index import PeopleIndex
+from samevoice.support.arrays import Floats, Ints
 
-_DOUBTFUL_SCORE = -1.0
-_SCORES_AT_ONCE = 2_000_000
+_SHORTLIST = 12  # people scored exactly for each query: quality reorders those with similar directions
+_SEARCH_SHORTLIST = 32
+_QUERIES_AT_ONCE = 512
+_OWN_SHARE = 0.25  # of a clip's score; the rest is that of its person, whose clips together are less noisy
+
+
+@dataclass(frozen=True, eq=False)
+class PeopleClips:
+    """Clips, each with its number in the collection and its person's."""
+
+    ids: Ints
+    people: Ints
+    clips: Clips
+
+    def voiceprints(self, scorer: Scorer) -> tuple[Ints, Voiceprints]:
+        """The people in rising order, and a voiceprint for each."""
+        people, groups = np.unique(self.people, return_inverse=True)
+        return people, scorer.voiceprints(self.clips, groups)
+
+
+class Candidate(NamedTuple):
+    person: int
+    verdict: Verdict
+
+    @property
+    def score(self) -> float:
+        return self.verdict.cosine if self.verdict.score is None else self.verdict.score
+
+
+class Found(NamedTuple):
+    clip: int
+    person: int
+    score: float
 
 
 @dataclass(frozen=True, eq=False)
 class Gallery:
-    """Never changed once made, so threads may search it while another brings it up to date."""
+    """A collection's people, ready to be searched. They share a rule's false-accept rate among them."""
 
-    revision: Revision
-    names: list[str]
-    prints: Voiceprints
     scorer: Scorer
+    index: PeopleIndex
+    clips_of: Callable[[Ints], PeopleClips]
 
-    def best(self, queries: Voiceprints) -> Ints:
-        """For each query, the row of the likeliest name."""
-        step = max(1, _SCORES_AT_ONCE // len(self.names))
-        blocks = (queries[start : start + step] for start in range(0, len(queries.vectors), step))
-        return np.concatenate([self.scorer.score_table(block, self.prints).argmax(axis=1) for block in blocks])
+    @classmethod
+    def of(cls, scorer: Scorer, clips: Clips, people: Ints) -> "Gallery":
+        """In memory. `people` has a number for each clip, and a clip's own number is its row."""
+        numbers, groups = np.unique(people, return_inverse=True)
+        members = group_members(groups)
+
+        def clips_of(wanted: Ints) -> PeopleClips:
+            rows = np.concatenate([members[place] for place in np.searchsorted(numbers, wanted)])
+            return PeopleClips(rows, people[rows], clips[rows])
+
+        return cls(scorer, PeopleIndex.of(numbers, scorer.voiceprints(clips, groups).directions), clips_of)
+
+    def likeliest(
+        self, queries: Voiceprints, rule: Rule, top: int = 1, barred: Callable[[int, int], bool] | None = None
+    ) -> list[list[Candidate]]:
+        """For each query, up to `top` people, best first. `barred(row, person)` rules a person out for a query."""
+        found: list[list[Candidate]] = [[] for _ in range(len(queries))]
+        for first in range(0, len(queries) if len(self.index) else 0, _QUERIES_AT_ONCE):
+            shortlist = self.index.nearest(queries.directions[first : first + _QUERIES_AT_ONCE], _SHORTLIST + top)
+            people, prints = self.clips_of(np.unique(shortlist)).voiceprints(self.scorer)
+            rows, places = first + np.indices(shortlist.shape)[0].ravel(), np.searchsorted(people, shortlist.ravel())
+            scores = self.scorer.scores(queries[rows], prints[places])
+            if barred:
+                scores[list(map(barred, rows.tolist(), shortlist.ravel().tolist()))] = -np.inf
+            best = np.lexsort((-scores, rows)).reshape(shortlist.shape)[:, :top].ravel()
+            rows, places = (each[best[scores[best] > -np.inf]] for each in (rows, places))
+            answers = verdicts(self.scorer, queries[rows], prints[places], rule, len(self.index)) if len(rows) else []
+            for row, person, answer in zip(rows.tolist(), people[places].tolist(), answers, strict=True):
+                found[row].append(Candidate(person, answer))
+        return found
+
+    def voiceprint(self, clips: Clips) -> Voiceprints:
+        """Of one person's clips together."""
+        return self.scorer.voiceprints(clips, np.zeros(len(clips), np.int64))
+
+    def search(self, query: Clips, rule: Rule, limit: int | None = None) -> list[Found]:
+        """The clips of every person who is the one in the query's clips, best first."""
+        if not len(self.index):
+            return []
+        voiceprint, count = self.voiceprint(query), _SEARCH_SHORTLIST
+        while True:
+            shortlist = self.index.nearest(voiceprint.directions, count)[0]
+            found = self._found(voiceprint, self.clips_of(shortlist), rule)[:limit]
+            # While some of the farthest people are among the results, others beyond them may be too.
+            if count >= len(self.index) or set(shortlist[-count // 4 :].tolist()).isdisjoint(f.person for f in found):
+                return found
+            count *= 4
+
+    def clip_scores(self, query: Voiceprints, clips: Clips, of_their_people: Floats) -> Floats:
+        """Each clip's own score, drawn towards that of the whole to which it belongs."""
+        own = self.scorer.scores(query, self.scorer.voiceprints(clips))
+        return np.asarray(_OWN_SHARE * own + (1 - _OWN_SHARE) * of_their_people, np.float32)
+
+    def _found(self, query: Voiceprints, near: PeopleClips, rule: Rule) -> list[Found]:
+        people, prints = near.voiceprints(self.scorer)
+        queries, places = query[[0] * len(people)], np.searchsorted(people, near.people)
+        scores = self.clip_scores(query, near.clips, self.scorer.scores(queries, prints)[places])
+        if rule.threshold is None:
+            answers = verdicts(self.scorer, queries, prints, rule, len(self.index))
+            rows = np.flatnonzero(np.array([bool(answer.same) for answer in answers])[places])
+        else:
+            rows = np.flatnonzero(scores >= rule.threshold)
+        rows = rows[np.argsort(-scores[rows], kind="stable")]
+        return list(map(Found, near.ids[rows].tolist(), near.people[rows].tolist(), scores[rows].tolist()))
 
 
-def current(store: Store, scorer: Scorer, known: Gallery | None) -> Gallery | None:
-    """The gallery as the file is now, reading only the names that changed since `known`. None if it is empty."""
-    revision = store.revision()
-    if known and known.revision == revision:
-        return known
-    if not revision.last_id:
-        return None
-    if not known or known.revision.epoch != revision.epoch or known.revision.last_id > revision.last_id:
-        return Gallery(revision, *_by_name(store.clips_changed_since(0), scorer), scorer)
-    names, prints = _by_name(store.clips_changed_since(known.revision.last_id), scorer)
-    changed = set(names)
-    kept = [row for row, name in enumerate(known.names) if name not in changed]
-    joined = Voiceprints.join([known.prints[kept], prints])
-    return Gallery(revision, [known.names[row] for row in kept] + names, joined, scorer)
-
-
-def _by_name(clips: Clips, scorer: Scorer) -> tuple[list[str], Voiceprints]:
-    rows: dict[str, int] = {}
-    groups = np.array([rows.setdefault(name, len(rows)) for name in clips.names])
-    return list(rows), scorer.voiceprints(scoring.Clips(clips.vectors, Quality.of(clips.measures)), groups)
-
-
-def unlike_the_rest(clips: Clips, newest: int, scorer: Scorer) -> list[str]:
-    """The sources of those of the newest clips that score low against all the others together."""
-    if not scorer.decides or len(clips.names) < 2:
-        return []
-    own = scoring.Clips(clips.vectors, Quality.of(clips.measures))
-    each = scorer.voiceprints(own)
-
-    def against_the_rest(trusted: Bools) -> Floats:
-        scores = scorer.scores(each, scorer.voiceprints(own[trusted], np.zeros(trusted.sum(), np.int64)))
-        rest = scorer.voiceprints_of_the_rest(own[trusted], np.zeros(trusted.sum(), np.int64))
-        scores[trusted] = scorer.scores(each[trusted], rest)
-        return scores
-
-    rows = np.arange(len(clips.names))
-    scores = against_the_rest(rows >= 0)
-    if len(rows) > 2 and scores.min() < _DOUBTFUL_SCORE:  # a stranger's clip drags the true ones down with it
-        scores = against_the_rest(rows != scores.argmin())
-    return [clips.sources[row] for row in rows[len(rows) - newest :] if scores[row] < _DOUBTFUL_SCORE]
+def award(likeliest: Sequence[Sequence[Candidate]], recordings: Sequence[Iterable[int]]) -> list[int | None]:
+    """The person, if any, for each speaker. Of speakers who share a recording, only the likeliest gets a person."""
+    people: list[int | None] = [None] * len(likeliest)
+    taken = defaultdict[int, set[int]](set)
+    accepted = [(row, found[0]) for row, found in enumerate(likeliest) if found and found[0].verdict.same]
+    for row, (person, _) in sorted(accepted, key=lambda each: -each[1].score):
+        if taken[person].isdisjoint(recordings[row]):
+            taken[person].update(recordings[row])
+            people[row] = person
+    return people

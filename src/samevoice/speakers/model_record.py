@@ -1,11 +1,11 @@
 """What a file of voiceprints remembers of the model that made them."""
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import msgspec
 
-from samevoice.embedding import Embedder, EmbedderChoice, load
+from samevoice.embedding import Embedder, EmbedderChoice, LoadOptions, load
 from samevoice.features import FILTERBANKS
 from samevoice.models.resolve import resolve
 from samevoice.support.errors import ModelError
@@ -26,7 +26,7 @@ class ModelRecord(msgspec.Struct, frozen=True):
     def name(self) -> str:
         return " + ".join(self.sources)
 
-    def load(self, **options: Any) -> Embedder:
+    def load(self, **options: Unpack[LoadOptions]) -> Embedder:
         """The model, from where it was. `options` are those of `load`; the front ends and weights are remembered."""
         try:
             models = [
@@ -35,7 +35,7 @@ class ModelRecord(msgspec.Struct, frozen=True):
             ]
         except ModelError as error:
             raise ModelError(f"The voiceprints need {self.name}; give --model if it has moved. {error}") from error
-        options.update(front_end=None, weights=self.weights)
+        options["front_end"], options["weights"] = None, self.weights
         return load(models, **options)
 
     def check(self, other: "ModelRecord", holder: Path) -> None:
@@ -48,7 +48,9 @@ class ModelRecord(msgspec.Struct, frozen=True):
             )
 
 
-def embedder_for(holder: Path, stored: ModelRecord | None, given: EmbedderChoice, **options: Any) -> Embedder:
+def embedder_for(
+    holder: Path, stored: ModelRecord | None, given: EmbedderChoice, **options: Unpack[LoadOptions]
+) -> Embedder:
     """The given model, or else the one that `holder` remembers. Raises ModelError if they have other weights."""
     if isinstance(given, Embedder):
         embedder = given

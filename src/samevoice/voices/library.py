@@ -1,64 +1,38 @@
 """Named voices, remembered from one recording to the next."""
 
 import os
-import threading
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import platformdirs
 from numpy.typing import ArrayLike
 
-from samevoice.embedding import Embedder, EmbedderChoice, Embeddings
+from samevoice.embedding import Embedder, EmbedderChoice, Embeddings, LoadOptions
 from samevoice.embedding.speech import NO_SPEECH
 from samevoice.formats.inputs import Inputs, Recording
-from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Clips, Quality, Rule, Scorer, verdicts
-from samevoice.speakers import gallery, store
+from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Clips, Quality, Rule, Scorer, Verdict, verdicts
+from samevoice.speakers import Gallery, NameTakenError, UnknownNameError, award, tidy_name
+from samevoice.speakers.agreement import unlike_the_rest
+from samevoice.speakers.library_tables import EnrolledClips, LibraryTables
 from samevoice.speakers.model_record import ModelRecord, embedder_for
+from samevoice.speakers.names import label_number
 from samevoice.speakers.scorers import scorer_for, warn_if_undecided
+from samevoice.speakers.store import VoiceStore
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import AudioError, UsageError, first_few
 from samevoice.support.progress import log
-from samevoice.support.storage import PathLike
+from samevoice.support.storage import PathLike, check_output, replacing
+from samevoice.support.versions import to_json
+from samevoice.voices.library_results import EnrolledName, Enrolment, Match
 
-_LONGEST_NAME = 200
-
-
-@dataclass(frozen=True)
-class Enrolment:
-    name: str
-    added: int
-    """Clips that the name did not have already."""
-    clips: int
-    """All that it has now."""
-    skipped: dict[str, str]
-    """The cause, by path, for each input that could not be used."""
-    warnings: list[str]
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """For an unknown voice `name` is None, and the figures are those of the likeliest name."""
-
-    filepath: str
-    name: str | None = None
-    score: float | None = None
-    """A log-likelihood ratio; None for a model without a calibration."""
-    cosine: float | None = None
-    problem: str | None = None
-    """Why the input could not be used."""
-
-
-@dataclass(frozen=True, slots=True)
-class Speaker:
-    name: str
-    clips: int
-    speech_seconds: float
+_EXPORT_VERSION = 1
+_EXPORTED = ("name", "source", "enrolled", "vector", "measures")
 
 
 def default_path() -> Path:
@@ -71,36 +45,38 @@ class Library:
     The model is the one that the file remembers, unless one is given. `options` are those of `load`.
     """
 
-    def __init__(self, path: PathLike | None = None, model: EmbedderChoice = None, **options: Any) -> None:
+    def __init__(
+        self, path: PathLike | None = None, model: EmbedderChoice = None, **options: Unpack[LoadOptions]
+    ) -> None:
         self.path = Path(path or default_path()).expanduser().absolute()
         self._model, self._options = model, options
-        self._gallery: gallery.Gallery | None = None
-        self._lock = threading.Lock()
+        self._store = VoiceStore(self.path, LibraryTables)
 
     @cached_property
     def embedder(self) -> Embedder:
         """Raises ModelError if the library's voiceprints come from other weights."""
-        stored = None
-        if store.exists(self.path):
-            with store.transaction(self.path) as file:
-                stored = file.model()
-        return embedder_for(self.path, stored, self._model, **self._options)
+        return embedder_for(self.path, self._store.model(), self._model, **self._options)
 
-    @cached_property
-    def _scorer(self) -> Scorer:
-        return scorer_for(self.embedder)
+    def check(self, embedder: Embedder | None = None) -> None:
+        """Before any work is done, refuse a library that is absent, or whose voiceprints are another model's."""
+        with self._store.transaction() as tables:
+            if embedder:
+                tables.check(ModelRecord.of(embedder))
 
     def enroll(self, name: str, inputs: Inputs | Iterable[Recording], *, root: PathLike | None = None) -> Enrolment:
         """Add recordings of one person. They are on disk when it returns, and nothing goes into the vector cache."""
         name = tidy_name(name)
-        heard = self.embedder.embed_speech(inputs, root=root, cache=False)
-        return self._enroll(name, heard.paths, heard.vectors, np.asarray(heard.quality), heard.problems)
+        return self._enroll(name, self.embedder.embed_speech(inputs, root=root, cache=False))
 
-    def enroll_vectors(self, name: str, vectors: Floats, measures: ArrayLike, *, source: str = "") -> Enrolment:
+    def enroll_vectors(
+        self, name: str, vectors: Floats, measures: ArrayLike, *, source: str | Sequence[str] = ""
+    ) -> Enrolment:
         """Like `enroll`, from vectors of `embedder` and the `measure_speech` of the audio behind each."""
-        vectors, measures, problems = self._checked(vectors, measures)
-        sources = [source or str(row) for row in range(len(vectors))]
-        return self._enroll(tidy_name(name), sources, vectors, measures, problems)
+        given = self._checked(vectors, measures)
+        sources = [source or row for row in given.paths] if isinstance(source, str) else list(source)
+        if len(sources) != len(given.paths):
+            raise UsageError("Give one source for all the vectors, or one for each.")
+        return self._enroll(tidy_name(name), replace(given, paths=sources))
 
     def identify(
         self,
@@ -108,15 +84,19 @@ class Library:
         *,
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         threshold: float | None = None,
+        cohort: Inputs | Embeddings | None = None,
+        top: int = 0,
         root: PathLike | None = None,
         cache: bool = False,
     ) -> list[Match]:
-        """A match for each recording. `false_accept` is the chance that a stranger gets any name at all."""
+        """A match for each recording. `false_accept` is the chance that a stranger gets any name at all.
+
+        `cohort` holds other people recorded alike, to learn from what strangers score.
+        """
         rule = Rule(false_accept, threshold)
-        store.require(self.path)
-        heard = self.embedder.embed_speech(inputs, root=root, cache=cache)
-        matches = self._identify(heard.vectors, np.asarray(heard.quality), heard.problems, rule)
-        return [replace(match, filepath=path) for match, path in zip(matches, heard.paths, strict=True)]
+        self.check()
+        others = None if cohort is None else self._cohort(cohort, cache)
+        return self._identify(self.embedder.embed_speech(inputs, root=root, cache=cache), rule, top, others)
 
     def identify_vectors(
         self,
@@ -125,102 +105,150 @@ class Library:
         *,
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         threshold: float | None = None,
+        top: int = 0,
     ) -> list[Match]:
         """Like `identify`, from vectors of `embedder` and the `measure_speech` of the audio behind each."""
         rule = Rule(false_accept, threshold)
-        return self._identify(*self._checked(vectors, measures), rule) if len(vectors) else []
+        return self._identify(self._checked(vectors, measures), rule, top) if len(vectors) else []
 
-    def speakers(self) -> list[Speaker]:
+    def names_for(self, speakers: Clips, recordings: Sequence[Iterable[int]] | None = None) -> list[str | None]:
+        """A name or None for each row. Rows that share a recording, as by default all do, never get the same name."""
+        names: list[str | None] = [None] * len(speakers)
+        if heard := np.flatnonzero(speakers.vectors.any(axis=1) & speakers.quality.has_speech).tolist():
+            with self._searching() as (tables, gallery):
+                warn_if_undecided(self.embedder, gallery.scorer, Rule())
+                likeliest = gallery.likeliest(gallery.scorer.voiceprints(speakers[heard]), Rule())
+                people = award(likeliest, [recordings[row] if recordings else [0] for row in heard])
+                for row, person in zip(heard, people, strict=True):
+                    if person and label_number(name := tables.name_of(person)) is None:
+                        names[row] = name
+        return names
+
+    def verify(
+        self,
+        name: str,
+        inputs: Inputs | Iterable[Recording],
+        *,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        threshold: float | None = None,
+    ) -> Verdict:
+        """Whether these recordings, all of one person, are of the person enrolled under the name."""
+        rule, own = Rule(false_accept, threshold), self.clips(name).clips
+        heard = self.embedder.embed_speech(inputs, cache=False)
+        heard.require_usable()
+        with self._searching() as (_, gallery):
+            return verdicts(gallery.scorer, gallery.voiceprint(heard.clips), gallery.voiceprint(own), rule)[0]
+
+    def clips(self, name: str | None = None) -> EnrolledClips:
+        """Everyone's, or one person's."""
+        with self._store.transaction() as tables:
+            return tables.enrolled(None if name is None else tables.require(tidy_name(name)))
+
+    def speakers(self) -> list[EnrolledName]:
         """Everyone enrolled, by name."""
-        if not store.exists(self.path):
+        if not self._store.exists():
             return []
-        with store.transaction(self.path) as file:
-            clips = file.clips_changed_since(0)
-        counts, seconds = Counter(clips.names), dict.fromkeys(clips.names, 0.0)
-        for name, measures in zip(clips.names, clips.measures, strict=True):
-            seconds[name] += float(Quality.of(measures).speech_seconds)
-        return [Speaker(name, counts[name], round(seconds[name], 1)) for name in sorted(counts, key=str.casefold)]
+        enrolled, seconds = self.clips(), defaultdict(list)
+        for name, speech in zip(enrolled.names, enrolled.clips.quality.speech_seconds.tolist(), strict=True):
+            seconds[name].append(speech)
+        names = sorted(seconds, key=str.casefold)
+        return [EnrolledName(name, len(seconds[name]), round(sum(seconds[name]), 1)) for name in names]
 
     def rename(self, old: str, new: str) -> None:
-        with store.transaction(self.path, write=True) as file:
-            file.require(old := tidy_name(old))
-            if file.has(new := tidy_name(new)):
-                raise UsageError(f"{new} is in the library already. If both are one person, use `library merge`.")
-            file.move(old, new)
-        store.scrub(self.path)
+        with self._store.transaction(write=True) as tables:
+            person = tables.require(tidy_name(old))
+            if tables.person_called(new := tidy_name(new)):
+                raise NameTakenError(
+                    f"{new} is in the library already. If both are one person, use `library merge`.", new
+                )
+            tables.drop_name(person, owner=person)
+            tables.set_name(person, new)
+        self._store.scrub()
 
     def merge(self, source: str, target: str) -> None:
         """Give the clips of `source` to `target`."""
-        with store.transaction(self.path, write=True) as file:
-            file.require(source := tidy_name(source))
-            file.require(target := tidy_name(target))
-            file.move(source, target)
-        store.scrub(self.path)
+        with self._store.transaction(write=True) as tables:
+            tables.give(tables.require(tidy_name(source)), None, tables.require(tidy_name(target)))
+        self._store.scrub()
+
+    def move_clips(self, name: str, keys: Iterable[int], to: str | None) -> None:
+        """Give some of a name's clips, by their keys in `clips`, to another name or a new one; or erase them."""
+        with self._store.transaction(write=True) as tables:
+            giver = tables.require(tidy_name(name))
+            tables.give(giver, keys, None if to is None else tables.person_for(tidy_name(to)))
+        self._store.scrub()
 
     def forget(self, name: str) -> None:
         """Leave nothing of this person in the file."""
         try:
-            with store.transaction(self.path, write=True) as file:
-                file.require(name := tidy_name(name))
-                file.delete(name)
-        except store.UnknownNameError:
-            store.scrub(self.path)  # an earlier attempt may have been killed between its two steps
+            with self._store.transaction(write=True) as tables:
+                tables.give(tables.require(tidy_name(name)), None, None)
+        except UnknownNameError:
+            self._store.scrub()  # an earlier attempt may have been killed between its two steps
             raise
-        self._gallery = None
-        store.scrub(self.path)
+        self._store.scrub()
 
     def export(self, path: PathLike, name: str | None = None) -> int:
         """Write all that is held, or all on one person, as JSON for the owner's eyes only. Returns the clips' count."""
-        return store.export(self.path, path, None if name is None else tidy_name(name))
+        check_output(path, [self.path])
+        model, held = self._store.model(), self.clips(name)
+        columns = (held.names, held.sources, held.times, held.clips.vectors, np.asarray(held.clips.quality))
+        clips = [dict(zip(_EXPORTED, row, strict=True)) for row in zip(*columns, strict=True)]
+        with replacing(path) as draft:
+            draft.touch(0o600)
+            draft.write_bytes(to_json({"format_version": _EXPORT_VERSION, "model": model, "clips": clips}))
+            if Path(path).is_file():
+                Path(path).chmod(0o600)  # its rights pass to the file that replaces it
+        return len(clips)
 
-    def _checked(self, vectors: Floats, measures: ArrayLike) -> tuple[Floats, Floats, dict[int, str]]:
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return scorer_for(self.embedder)
+
+    def _searching(self, cohort: Clips | None = None) -> AbstractContextManager[tuple[LibraryTables, Gallery]]:
+        return self._store.searching(ModelRecord.of(self.embedder), self._scorer, cohort)
+
+    def _cohort(self, cohort: Inputs | Embeddings, cache: bool) -> Clips:
+        heard = cohort if isinstance(cohort, Embeddings) else self.embedder.embed_speech(cohort, cache=cache)
+        return heard.clips[heard.usable]
+
+    def _checked(self, vectors: Floats, measures: ArrayLike) -> Embeddings:
         given, measures = Embeddings.of(np.atleast_2d(vectors)), np.array(measures, np.float32, ndmin=2)
         if given.vectors.shape[1] != self.embedder.dimensions or measures.shape != (len(given.paths), 3):
             raise UsageError(f"Give rows of {self.embedder.dimensions} values, each with its `measure_speech`.")
         speechless = dict.fromkeys(np.flatnonzero(~Quality.of(measures).has_speech).tolist(), NO_SPEECH)
-        return given.vectors, measures, speechless | given.problems
+        return replace(given, quality=Quality.of(measures), problems=speechless | given.problems)
 
-    def _enroll(
-        self, name: str, sources: list[str], vectors: Floats, measures: Floats, problems: dict[int, str]
-    ) -> Enrolment:
-        skipped = {sources[row]: cause for row, cause in problems.items()}
-        if len(problems) == len(sources):
-            causes = first_few([f"{source}: {cause}" for source, cause in skipped.items()], "; ")
+    def _enroll(self, name: str, heard: Embeddings) -> Enrolment:
+        if not (usable := np.flatnonzero(heard.usable).tolist()):
+            causes = first_few([f"{source}: {cause}" for source, cause in heard.skipped.items()], "; ")
             raise AudioError(f"Nothing was enrolled. {causes}.")
-        record, scorer = ModelRecord.of(self.embedder), self._scorer
-        with store.transaction(self.path, write=True, create_for=record) as file:
-            file.remember(record)
-            usable = (row for row in range(len(sources)) if row not in problems)
-            added = sum(file.add(name, sources[row], vectors[row], measures[row]) for row in usable)
-            clips = file.clips_of(name)
+        record, scorer, sources = ModelRecord.of(self.embedder), self._scorer, [heard.paths[row] for row in usable]
+        with self._store.transaction(create=True) as tables:
+            tables.remember(record)
+            person, added = tables.enroll(name, heard.clips[usable], sources, whole=self.embedder.whole)
+            own = tables.enrolled(person)
+        with self._searching():
+            pass  # a refit that is due is paid for now, so that look-ups stay quick
         warnings = [
-            f"{source} does not sound like {name}'s other clips, but was enrolled."
-            for source in gallery.unlike_the_rest(clips, added, scorer)
+            f"{own.sources[row]} does not sound like {name}'s other clips, but was enrolled."
+            for row in np.flatnonzero(unlike_the_rest(own.clips, scorer))
+            if own.keys[row] in added
         ]
         for warning in warnings:
             log.warning("Warning: %s", warning)
-        return Enrolment(name, added, len(clips.names), skipped, warnings)
+        return Enrolment(name, len(added), len(own.keys), heard.skipped, warnings)
 
-    def _identify(self, vectors: Floats, measures: Floats, problems: dict[int, str], rule: Rule) -> list[Match]:
-        record, scorer = ModelRecord.of(self.embedder), self._scorer
-        warn_if_undecided(self.embedder, scorer, rule)
-        with self._lock, store.transaction(self.path) as file:
-            file.model().check(record, self.path)
-            self._gallery = known = gallery.current(file, scorer, self._gallery)
-        matches = [Match(str(row), problem=problems.get(row)) for row in range(len(vectors))]
-        usable = [row for row in range(len(vectors)) if row not in problems]
-        if known and usable:
-            queries = scorer.voiceprints(Clips(vectors, Quality.of(measures))[usable])
-            best = known.best(queries)
-            answers = verdicts(scorer, queries, known.prints[best], rule, len(known.names))
-            for row, place, answer in zip(usable, best, answers, strict=True):
-                matches[row] = Match(str(row), known.names[place] if answer.same else None, answer.score, answer.cosine)
+    def _identify(self, heard: Embeddings, rule: Rule, top: int, cohort: Clips | None = None) -> list[Match]:
+        matches = [Match(path, problem=heard.problems.get(row)) for row, path in enumerate(heard.paths)]
+        usable = np.flatnonzero(heard.usable).tolist()
+        with self._searching(cohort) as (tables, gallery):
+            if not usable or not len(gallery.index):
+                return matches
+            warn_if_undecided(self.embedder, gallery.scorer, rule)
+            likeliest = gallery.likeliest(gallery.scorer.voiceprints(heard.clips[usable]), rule, max(top, 1))
+            for row, found in zip(usable, likeliest, strict=True):
+                ranked, best = [(tables.name_of(each.person), each.score) for each in found], found[0].verdict
+                name = ranked[0][0] if best.same else None
+                matches[row] = Match(heard.paths[row], name, best.score, best.cosine, None, tuple(ranked[:top]))
         return matches
-
-
-def tidy_name(name: str) -> str:
-    """The name as a library keeps it, however its accents and spaces were typed."""
-    tidy = " ".join(unicodedata.normalize("NFC", name).split())
-    if not 0 < len(tidy) <= _LONGEST_NAME or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in tidy):
-        raise UsageError(f"A name must be 1 to {_LONGEST_NAME} printable characters.")
-    return tidy

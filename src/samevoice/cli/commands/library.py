@@ -1,5 +1,6 @@
 """enroll, identify and library: named voices."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from samevoice.cli.app import app, group
 from samevoice.cli.commands.verify import FalseAccept, Threshold
 from samevoice.cli.reporting import finish
 from samevoice.support.errors import UsageError
+from samevoice.support.terminal import printable
 
 commands = group("List, rename, merge, forget or export named voices.")
 app.add_typer(commands, name="library")
@@ -63,6 +65,9 @@ def identify(
     output: Annotated[Path | None, Option("--output", "-o", help="A CSV to write: filepath,name,score.")] = None,
     false_accept: FalseAccept = 0.01,
     threshold: Threshold = None,
+    cohort: Annotated[
+        list[str] | None, Option(metavar="INPUT", help="Other people recorded alike, to learn what strangers score.")
+    ] = None,
     model: Models = None,
     *,
     loading: options.Loading,
@@ -79,15 +84,15 @@ def identify(
     voices = Library(library, model, **vars(loading))
     recordings = expand(inputs, root)
     if output:
-        check_output(output, [*files_read(inputs, recordings), voices.path, *(model or [])])
-    matches = voices.identify(recordings, false_accept=false_accept, threshold=threshold, cache=cache)
+        check_output(output, [*files_read(inputs, recordings), voices.path, *(model or []), *(cohort or [])])
+    matches = voices.identify(recordings, false_accept=false_accept, threshold=threshold, cohort=cohort, cache=cache)
     rows, lines = [], []
     for match in matches:
         kind, value = ("cosine", match.cosine) if match.score is None else ("score", match.score)
         rows.append((path_cell(match.filepath), text_cell(match.name or ""), "" if value is None else f"{value:.4f}"))
         if not match.problem:
             figure = "" if value is None else f" ({kind} {value:.2f})"
-            lines.append(f"{match.filepath}: {match.name or 'unknown'}{figure}")
+            lines.append(f"{printable(match.filepath)}: {match.name or 'unknown'}{figure}")
     if output:
         write_table(output, ["filepath", "name", "score"], rows)
         lines = [f"Wrote {output}: {sum(bool(match.name) for match in matches)} of {len(matches)} recordings named."]
@@ -131,8 +136,13 @@ def forget(name: Name, library: LibraryFile = None, as_json: options.Json = Fals
     from samevoice.voices import Library
 
     Library(library).forget(name)
-    text = f"Forgot {name}. If other commands have embedded their recordings, run `samevoice cache clear` too."
-    finish({"forgot": name}, text, as_json=as_json)
+    elsewhere = [
+        f"Folders that diarize or index wrote: run `samevoice people forget FOLDER {shlex.quote(name)}` for each.",
+        "Vectors that other commands have cached: run `samevoice cache clear`.",
+        "Exports, backups, files that embed or identify wrote, and the recordings: delete those yourself.",
+    ]
+    text = "\n- ".join([f"Forgot {name} in this library. That does not reach:", *elsewhere])
+    finish({"forgot": name, "not_reached": elsewhere}, text, as_json=as_json)
 
 
 @commands.command()

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request
 
 from samevoice.server.routes.forms import MULTIPART, Clips, Fields
 from samevoice.server.service import Served
-from samevoice.voices import Enrolment, Speaker
+from samevoice.voices import EnrolledName, Enrolment
 
 router = APIRouter(prefix="/voices", tags=["voices"])
 
@@ -20,7 +20,7 @@ class NewName(Fields):
 
 
 @router.get("")
-def list_voices(service: Served) -> list[Speaker]:
+def list_voices(service: Served) -> list[EnrolledName]:
     """Everyone enrolled."""
     return service.library.speakers()
 
