@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
+from samevoice.runtime.editing import attributes
 from samevoice.runtime.int8.observation import Observation
 from samevoice.support.arrays import Floats
 
 # By a tensor's rank: room beyond the probe's extremes, and deviations for a channel that the probe hardly woke.
 # The channels of 1-D layers answer to rarer events, which a short probe does not hold.
-_MARGINS = {3: (2.5, 10.0), 4: (1.6, 4.0)}
+_MARGINS = {3: (1.4, 8.0), 4: (1.1, 4.0)}
 _LEAST_SHARE = 0.2  # of the median channel's range
 
 
@@ -27,7 +28,7 @@ class Grids:
 
     def __init__(self, graph: onnx.GraphProto, observation: Observation) -> None:
         self.shapes = observation.shapes
-        self._spreads = spreads = observation.spreads
+        self._spreads = spreads = dict(observation.spreads)
         self._makers = {name: node for node in graph.node for name in node.output}
         self._constants = {tensor.name: tensor for tensor in graph.initializer}
         self._users = defaultdict(list)
@@ -40,6 +41,22 @@ class Grids:
                 names = {*node.input, self.after_activation(node)}
                 names = names.union(*(self._sums.get(name, ()) for name in names))
                 self._sums.update(dict.fromkeys(names, names))
+            elif node.op_type == "BatchNormalization" and node.input[0] in spreads:
+                self._widen_to_training_data(node)
+
+    def _widen_to_training_data(self, norm: onnx.NodeProto) -> None:
+        """A BatchNorm remembers each channel's variance in training, with the rare events that the probe lacks."""
+        weight, variance = (onnx.numpy_helper.to_array(self._constants[norm.input[place]]) for place in (1, 4))
+        self._widen(norm.input[0], np.sqrt(variance))
+        self._widen(norm.output[0], np.abs(weight) * np.sqrt(variance / (variance + attributes(norm)["epsilon"])))
+
+    def _widen(self, name: str, deviation: Floats) -> None:
+        spread, maker = self._spreads[name], self._makers[name]
+        self._spreads[name] = spread._replace(deviation=np.maximum(spread.deviation, deviation))
+        if maker.op_type == "Concat":
+            cuts = np.cumsum([self.shapes[part].channels for part in maker.input])[:-1]
+            for part, share in zip(maker.input, np.split(deviation, cuts), strict=True):
+                self._widen(part, share)
 
     def after_activation(self, node: onnx.NodeProto) -> str:
         """The node's output, or that of a ReLU or clamp that follows it: saturation on its grid does the same."""
