@@ -55,6 +55,12 @@ def test_one_column_keeps_separators_inside_paths(tmp_path):
         ("list.csv", "filepath,speaker\nside a, part 1.wav,x\n", "line 2: more values than columns"),
         ("list.csv", 'filepath\n"a.wav\nb.wav\nc.wav\n', "quote"),
         ("wav.scp", "a a.wav\nb sox b.wav -t wav - |\n", "line 2: piped commands are never run"),
+        ("list.tsv", 'filepath\ttext\na.wav\t"Well\nb.wav\tso"\n', "quote"),
+        ("list.csv", "filepath,start,end\na.wav,0,1\nb.wav,1974-03-01,\n", "row 2: its start is 1974-03-01"),
+        ("list.jsonl", '{"audio_filepath": "a.wav"}\n{"audio_filepath": \n', "line 2: not JSON"),
+        ("list.jsonl", '{"wav": "a.wav"}', "line 1 has wav, but no audio or filepath"),
+        ("list.jsonl", '{"audio_filepath": ["a.wav", "b.wav"]}', "its audio must be a path"),
+        ("list.json", "[1]", "item 1: expected a JSON object"),
         ("wav.scp", "a.wav\n", "line 1: expected an utterance name and a path"),
     ],
 )

@@ -1,13 +1,15 @@
-"""What DATA means: a folder per speaker, or a CSV with speaker_id and filepath."""
+"""What DATA means: any input, with the speakers that its folders or its list give."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import numpy as np
 
-from samevoice.formats.inputs import TABLE_SUFFIXES, expand, locate
-from samevoice.formats.tables import read_table
+from samevoice.audio.samples import Audio, Segment
+from samevoice.formats.inputs import Inputs, Manifest, Recording, expand, read_labelled
+from samevoice.formats.manifests.rows import span_suffix
 from samevoice.support.arrays import Bools, Ints
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
@@ -17,19 +19,23 @@ UNKNOWN = -1
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Files, with their speakers where those are known."""
+    """Files or segments of them, with their speakers where those are known."""
 
     paths: list[str]
+    """For messages and records. A segment's has its times, as in talk.wav@1.5-3."""
     speakers: Ints
     """For each file, its speaker's place in `names`, or UNKNOWN."""
     names: list[str]
+    audio: list[Audio]
+    """What to read for each."""
 
     @classmethod
-    def of(cls, paths: list[str], labels: Sequence[str]) -> "Corpus":
-        """An empty label is an unknown speaker."""
+    def of(cls, paths: list[str], labels: Sequence[str], audio: Sequence[Audio] | None = None) -> "Corpus":
+        """An empty label is an unknown speaker. Without `audio`, the paths are whole files."""
         names = sorted(set(labels) - {""})
         places = {name: place for place, name in enumerate(names)}
-        return cls(paths, np.array([places.get(label, UNKNOWN) for label in labels], np.int64), names)
+        speakers = np.array([places.get(label, UNKNOWN) for label in labels], np.int64)
+        return cls(paths, speakers, names, list(audio or paths))
 
     @property
     def labelled(self) -> bool:
@@ -40,23 +46,22 @@ class Corpus:
         """These files, with their speakers numbered afresh."""
         chosen = np.arange(len(self.paths))[rows].tolist()
         names = [*self.names, ""]
-        return Corpus.of([self.paths[row] for row in chosen], [names[place] for place in self.speakers[chosen]])
+        labels = [names[place] for place in self.speakers[chosen]]
+        return Corpus.of([self.paths[row] for row in chosen], labels, [self.audio[row] for row in chosen])
 
 
-def read_corpus(data: PathLike, root: PathLike | None = None) -> Corpus:
-    """No audio is opened. Files outside any speaker's folder, or without a speaker_id, have no label."""
-    path = Path(data)
-    if not path.exists():
+def read_corpus(data: Inputs, root: PathLike | None = None) -> Corpus:
+    """No audio is opened. Files outside any speaker's folder, or without a speaker in their list, have no label."""
+    if isinstance(data, str | os.PathLike) and not Path(data).exists():
         raise InputError(f"{data} does not exist. Give a folder per speaker, or a CSV with speaker_id and filepath.")
-    if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
-        table = read_table(path, ["filepath"], ["speaker_id"])
-        if not table["filepath"]:
-            raise InputError(f"{data} names no recordings.")
-        folder = root or path.parent
-        files = [locate(written, folder) for written in table["filepath"]]
-        return Corpus.of(files, table.get("speaker_id", [""] * len(files)))
-    files = [str(recording.audio) for recording in expand(path, root)]
-    if not path.is_dir():
-        return Corpus.of(files, [""] * len(files))
-    below = (PurePath(file).parts[len(path.parts) :] for file in files)
-    return Corpus.of(files, [parts[0] if len(parts) > 1 else "" for parts in below])
+    names_speakers = isinstance(data, Manifest) and data.speaker_column
+    recordings = read_labelled(data, root) if names_speakers else expand(data, root)
+    labels = [recording.speaker or "" for recording in recordings]
+    return Corpus.of([_path(each) for each in recordings], labels, [each.audio for each in recordings])
+
+
+def _path(recording: Recording) -> str:
+    """Where it is, which tells it from every other row, as a name from one of several lists may not."""
+    if recording.file is None:
+        return recording.name
+    return os.fspath(recording.file) + (span_suffix(recording.audio) if isinstance(recording.audio, Segment) else "")

@@ -1,132 +1,168 @@
-"""What INPUT means: files, folders and lists, expanded to one recording per row."""
+"""What INPUT and labels mean: files, folders, lists and rows in memory, expanded to one recording per row."""
 
 import os
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, Protocol
 
 import numpy as np
 
-from samevoice.audio.samples import Audio, is_rereadable, opened
-from samevoice.formats.tables import read_table
-from samevoice.support.errors import InputError, UsageError
-from samevoice.support.storage import PathLike
-from samevoice.support.text import read_text
-
-Inputs = Audio | Iterable[Audio]
-"""One recording, a folder, a CSV or a wav.scp; or several of those."""
-
-MEDIA_SUFFIXES = frozenset(
-    """.3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .flac .flv .m2ts .m4a .m4b .m4v .mka .mkv .mov .mp2
-    .mp3 .mp4 .mpeg .mpg .mts .mxf .oga .ogg .ogv .opus .sph .w64 .wav .wave .weba .webm .wma .wmv .wv""".split()  # noqa: SIM905
+from samevoice.audio.samples import Audio, Segment, checked, is_rereadable, opened
+from samevoice.formats.folders import is_media, media_files
+from samevoice.formats.manifests import (
+    Manifest,
+    Recording,
+    files_beside,
+    is_manifest,
+    locate,
+    read_manifest,
+    read_records,
 )
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+from samevoice.formats.manifests.kaldi import read_scp
+from samevoice.formats.manifests.rows import span_suffix
+from samevoice.support.errors import InputError
+from samevoice.support.storage import PathLike
+
+__all__ = [
+    "Inputs",
+    "Manifest",
+    "Recording",
+    "expand",
+    "files_read",
+    "is_media",
+    "locate",
+    "media_files",
+    "read_labelled",
+    "read_scp",
+]
 
 
-@dataclass(frozen=True, slots=True)
-class Recording:
-    """One row of input: its path as the user gave it (or its row number), and the audio itself."""
+class DataFrame(Protocol):
+    """Of pandas, Polars or Arrow."""
 
-    name: str
-    audio: Audio
+    @property
+    def columns(self) -> Any: ...
 
 
-def expand(inputs: Inputs | Iterable[Recording], root: PathLike | None = None) -> list[Recording]:
-    """The recordings that the inputs name, in order. A list's relative paths start at `root` or at its folder."""
-    recordings: list[Recording] = []
-    files_seen: set[int] = set()
-    for source in _as_list(inputs):
-        if isinstance(source, Recording):
-            recordings.append(source)
-        elif isinstance(source, str | os.PathLike):
-            recordings.extend(_expand_path(os.fspath(source), root))
-        elif isinstance(source, bytes | tuple):
-            recordings.append(Recording(str(len(recordings)), source))
-        elif hasattr(source, "read"):
-            # Two threads must not share one file's position.
-            in_place = is_rereadable(source) and id(source) not in files_seen
-            files_seen.add(id(source))
-            recordings.append(Recording(str(len(recordings)), source if in_place else _content(source)))
-        else:
-            raise UsageError("Audio is a path, bytes, a binary file, or an array with its rate: (samples, 16000).")
+Inputs = Audio | DataFrame | Mapping[str, Any] | Iterable[Audio | Mapping[str, Any]]
+"""One recording, a folder, a list, a data frame, or a row such as Hugging Face's; or several of those."""
+
+
+def expand(
+    inputs: Inputs | Iterable[Recording], root: PathLike | None = None, *, utterances: bool = True
+) -> list[Recording]:
+    """The recordings that the inputs name, in order. A list's relative paths start at `root` or at its folder.
+
+    Without `utterances`, Kaldi's segments and lhotse's supervisions give their whole recordings.
+    """
+    recordings = _recordings(inputs, root, utterances=utterances, needs_audio=True)
     if not recordings:
-        raise InputError("The input names no recordings.")
+        raise InputError(f"{_called(inputs, 'The input')} names no recordings.")
+    return [each if each.name else replace(each, name=str(row)) for row, each in enumerate(recordings)]
+
+
+def read_labelled(
+    labels: Inputs | Iterable[Recording], root: PathLike | None = None, *, needs_audio: bool = True
+) -> list[Recording]:
+    """Like `expand`, where some of the recordings must have a speaker.
+
+    Without `needs_audio`, the labels may have no paths, and even no ids: such a row's audio or name is empty.
+    """
+    if needs_audio:
+        recordings = expand(labels, root)
+    elif isinstance(labels, str | os.PathLike) and not Path(labels).is_dir():
+        recordings = read_manifest(labels, root, needs_audio=False)
+    else:
+        recordings = _recordings(labels, root, utterances=True, needs_audio=False)
+    if not any(recording.speaker for recording in recordings):
+        column = (isinstance(labels, Manifest) and labels.speaker_column) or "speaker_id"
+        raise InputError(
+            f"{_called(labels, 'The list')} names no speakers: it has no '{column}' column, or that is empty. Name the "
+            "column with --speaker-column, or give a folder for each speaker, Kaldi's utt2spk or lhotse's supervisions."
+        )
     return recordings
 
 
 def files_read(inputs: Inputs, recordings: Iterable[Recording]) -> list[PathLike]:
     """Every path behind the inputs, lists included: what an output must not replace."""
-    sources = [*_as_list(inputs), *(recording.audio for recording in recordings)]
+    given = _paths(inputs if isinstance(inputs, list | tuple) else [inputs])
+    beside = [file for path in given for file in files_beside(path)]
+    return [*given, *beside, *dict.fromkeys(each.file for each in recordings if each.file is not None)]
+
+
+def _recordings(inputs: Any, root: PathLike | None, *, utterances: bool, needs_audio: bool) -> list[Recording]:
+    sources = list(_sources(inputs))
+    # lhotse's recordings, given with their supervisions, are read through those.
+    read_with_others = {file for path in _paths(sources) for file in files_beside(path) if "recordings" in file.name}
+    recordings: list[Recording] = []
+    contents: dict[int, bytes] = {}
+    for are_rows, run in groupby(sources, lambda source: isinstance(source, Mapping)):
+        if are_rows:
+            recordings += read_records(run, root, needs_audio=needs_audio)
+            continue
+        for source in run:
+            if isinstance(source, Recording):
+                recordings.append(source)
+            elif not isinstance(source, str | os.PathLike):
+                recordings.append(_of_audio(checked(source), contents))
+            elif is_manifest(source):
+                if Path(source) not in read_with_others:
+                    recordings += read_manifest(source, root, utterances=utterances, needs_audio=needs_audio)
+            else:
+                recordings += _of_path(os.fspath(source))
+    return recordings
+
+
+def _sources(inputs: Any) -> Iterator[Any]:
+    """Each input apart, with a data frame as its rows."""
+    is_array_with_rate = (
+        isinstance(inputs, tuple) and len(inputs) == 2 and isinstance(inputs[1], int | float | np.number)
+    )
+    is_one = is_array_with_rate or isinstance(inputs, str | bytes | np.ndarray | Mapping) or hasattr(inputs, "read")
+    for source in [inputs] if is_one or hasattr(inputs, "columns") or not isinstance(inputs, Iterable) else inputs:
+        yield from _frame_rows(source) if hasattr(source, "columns") else [source]
+
+
+def _frame_rows(frame: Any) -> Any:
+    for method in ("to_dicts", "to_pylist"):  # Polars and Arrow
+        if hasattr(frame, method):
+            return getattr(frame, method)()
+    return frame.to_dict("records")
+
+
+def _of_path(given: str) -> list[Recording]:
+    """A file, or a folder's files. The speaker is the first folder below it."""
+    if not Path(given).is_dir():
+        return [Recording(given, given)]
+    if not (files := media_files(given)):
+        raise InputError(f"{given} holds no audio or video files.")
+    below = (file.removeprefix(given).lstrip(os.sep).partition(os.sep) for file in files)
+    return [Recording(file, file, first if rest else None) for file, (first, _, rest) in zip(files, below, strict=True)]
+
+
+def _of_audio(audio: Audio, contents: dict[int, bytes]) -> Recording:
+    """Audio in memory has no name, so it goes by its row number. `contents` has the open files that were met before."""
+    source = audio.source if isinstance(audio, Segment) else audio
+    if isinstance(source, str | os.PathLike):
+        return Recording(os.fspath(source) + (span_suffix(audio) if isinstance(audio, Segment) else ""), audio)
+    if isinstance(source, bytes | tuple):
+        return Recording("", audio)
+    # Two threads must not share one file's position, so only its first use may read it in place.
+    if id(source) not in contents and source is audio and is_rereadable(source):
+        contents[id(source)] = b""
+        return Recording("", source)
+    if not contents.get(id(source)):
+        with opened(source) as readable:
+            contents[id(source)] = readable.read()
+    content = contents[id(source)]
+    return Recording("", replace(audio, source=content) if isinstance(audio, Segment) else content)
+
+
+def _paths(sources: Iterable[object]) -> list[PathLike]:
     return [source for source in sources if isinstance(source, str | os.PathLike)]
 
 
-def locate(written: str, folder: PathLike) -> str:
-    """Where a path written in a list points, allowing for Windows' backslashes and macOS's split accents."""
-    literal = os.path.join(folder, written)  # noqa: PTH118 - pathlib is five times slower, and lists are long
-    if written.isascii() and "\\" not in written:
-        return literal
-    forward = written.replace("\\", "/")
-    spellings = (written, forward, unicodedata.normalize("NFC", forward), unicodedata.normalize("NFD", forward))
-    return next((str(path) for text in spellings if os.path.exists(path := Path(folder, text))), literal)  # noqa: PTH110
-
-
-def media_files(folder: PathLike) -> list[str]:
-    """The audio and video files under a folder, sorted, without hidden ones."""
-    found, visited = [], set()
-    for parent, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
-        real = os.path.realpath(parent)
-        # A link back to a folder already seen would never end.
-        folders[:] = [] if real in visited else sorted(name for name in folders if not name.startswith("."))
-        if real not in visited:
-            found += [os.path.join(parent, name) for name in files if is_media(name)]  # noqa: PTH118
-        visited.add(real)
-    return sorted(found, key=lambda path: path.replace(os.sep, "\0"))
-
-
-def _content(file: BinaryIO) -> bytes:
-    with opened(file) as readable:
-        return readable.read()
-
-
-def _raise(error: OSError) -> None:
-    raise error
-
-
-def is_media(name: str) -> bool:
-    return not name.startswith(".") and name[name.rfind(".") :].lower() in MEDIA_SUFFIXES
-
-
-def _as_list(inputs: Inputs | Iterable[Recording]) -> list[Audio | Recording]:
-    array_with_rate = isinstance(inputs, tuple) and len(inputs) == 2 and isinstance(inputs[1], int | np.integer)
-    if array_with_rate or isinstance(inputs, str | bytes | os.PathLike | np.ndarray) or hasattr(inputs, "read"):
-        return [cast(Audio, inputs)]
-    return list(cast(Iterable[Audio], inputs))
-
-
-def _expand_path(given: str, root: PathLike | None) -> list[Recording]:
-    path = Path(given)
-    if path.is_dir():
-        if not (files := media_files(given)):
-            raise InputError(f"{given} holds no audio or video files.")
-        return [Recording(file, file) for file in files]
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        names = read_table(path, ["filepath"])["filepath"]
-    elif path.suffix.lower() == ".scp":
-        names = [file for _, file in read_scp(path)]
-    else:
-        return [Recording(given, given)]
-    return [Recording(name, locate(name, root or path.parent)) for name in names]
-
-
-def read_scp(path: PathLike) -> Iterator[tuple[str, str]]:
-    """Each utterance's name and path, as written in a Kaldi wav.scp."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        fields = line.strip().split(maxsplit=1)
-        if len(fields) == 1:
-            raise InputError(f"{path}, line {number}: expected an utterance name and a path.")
-        if fields and fields[1].endswith("|"):
-            raise InputError(f"{path}, line {number}: piped commands are never run. List the audio file itself.")
-        if fields:
-            yield fields[0], fields[1]
+def _called(inputs: object, otherwise: str) -> str:
+    return os.fspath(inputs) if isinstance(inputs, str | os.PathLike) else otherwise

@@ -10,7 +10,7 @@ from samevoice.metrics.diarization import Span, Turn
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
 from samevoice.support.terminal import printable
-from samevoice.support.text import read_text
+from samevoice.support.text import numbered_lines
 
 _OTHER_RTTM_TYPES = re.compile(
     r"SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P"
@@ -71,9 +71,7 @@ def read_uem(path: PathLike) -> dict[str, list[Span]]:
 
 
 def _records(path: PathLike) -> Iterator[tuple[str, list[str]]]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if (fields := line.replace("\ufeff", "").split()) and not fields[0].startswith((";", "#")):
-            yield f"{path}, line {number}", fields
+    return ((place, line.split()) for place, line in numbered_lines(path) if not line.startswith((";", "#")))
 
 
 def _seconds(text: str, place: str) -> float:

@@ -7,29 +7,36 @@ from collections.abc import Iterable, Sequence
 
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike, replacing
+from samevoice.support.terminal import printable
 from samevoice.support.text import read_text
 
+_SEPARATORS = ",;\t|"
+_COMMON_VOICE_HEADER = "client_id\tpath\t"  # its sentences hold quotes that nothing escapes
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def read_table(path: PathLike, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, list[str]]:
-    """The named columns of a CSV, stripped. Blank rows and lines above the header are left out."""
-    import clevercsv
+def read_table(
+    path: PathLike, required: Sequence[str], optional: Sequence[str] = (), *, header_with: Sequence[str] = ()
+) -> dict[str, list[str]]:
+    """The named columns of a CSV, stripped. Blank rows and lines above the header are left out.
 
+    The header is the first line that has the first required column, or one of `header_with`.
+    """
     lines = io.StringIO(read_text(path))
-    wanted = re.compile(r"(^|[,;\t|])\W*" + r"[\s_-]*".join(_key(required[0])) + r"\W*($|[,;\t|])", re.IGNORECASE)
+    marks = (*required[:1], *header_with)
+    spellings = "|".join(rf"(?:_|[^\w{_SEPARATORS}])*".join(column_key(name)) for name in marks)
+    wanted = re.compile(rf"(^|[{_SEPARATORS}])\W*({spellings})\W*($|[{_SEPARATORS}])", re.IGNORECASE)
     header_number, header = next(((n, line) for n, line in enumerate(lines, 1) if wanted.search(line)), (0, ""))
-    separator = clevercsv.Detector().detect(header, delimiters=list(",;\t|")).delimiter if header else None
-    # A table of one column has no separator, so its values may hold any of them.
-    rows = csv.reader([header, *lines], delimiter=separator or "\0", skipinitialspace=True)
+    separator = separator_of(header)
+    rows = csv.reader(
+        [header, *lines],
+        delimiter=separator or "\0",  # a table of one column has none, so its values may hold any of them
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if header.startswith(_COMMON_VOICE_HEADER) else csv.QUOTE_MINIMAL,
+    )
     try:
-        names = [_key(name) for name in next(rows)]
-        for name in (*required, *optional):
-            if names.count(_key(name)) > 1:
-                raise InputError(f"{path} has more than one '{name}' column: keep one.")
-            if name in required and _key(name) not in names:
-                raise InputError(f"{path} has no '{name}' column: it needs a header with {', '.join(required)}.")
-        places = {name: names.index(_key(name)) for name in (*required, *optional) if _key(name) in names}
+        names = [column_key(name) for name in next(rows)]
+        places = _places(path, names, required, optional)
         columns: dict[str, list[str]] = {name: [] for name in places}
         for row in rows:
             if "".join(row[len(names) :]).strip():
@@ -37,26 +44,47 @@ def read_table(path: PathLike, required: Sequence[str], optional: Sequence[str] 
                 raise InputError(
                     f"{path}, line {line}: more values than columns. Quote values that hold {separator!r}."
                 )
-            if "".join(row).strip(",; \t\xa0"):
-                for name, place in places.items():
-                    columns[name].append(row[place].strip() if place < len(row) else "")
-                    if "\n" in columns[name][-1]:
-                        raise csv.Error(f"a value of '{name}' runs over several lines")
+            if not (whole := "".join(row)).strip(",; \t\xa0"):
+                continue
+            cells = [row[place].strip() if place < len(row) else "" for place in places.values()]
+            # A note may have several lines, but one with tabs in it has swallowed the rows below.
+            if "\n" in whole and (any("\n" in cell for cell in cells) or (separator == "\t" and "\t" in whole)):
+                raise csv.Error("a value runs over several lines")
+            for column, cell in zip(columns.values(), cells, strict=True):
+                column.append(cell)
     except csv.Error as error:
         raise InputError(f"{path}, line {header_number + rows.line_num - 1}: {error}. Is a quote open?") from error
     return columns
 
 
-def _key(column: str) -> str:
+def separator_of(lines: str) -> str | None:
+    """What parts the values on these lines, if it is anything but spaces."""
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(lines, delimiters=list(_SEPARATORS)) if lines else None
+    return (dialect and dialect.delimiter) or None
+
+
+def column_key(column: str) -> str:
+    """The same for every way of spelling a column's name."""
     return re.sub(r"[\W_]", "", column).lower()
+
+
+def _places(path: PathLike, names: list[str], required: Sequence[str], optional: Sequence[str]) -> dict[str, int]:
+    for name in (*required, *optional):
+        if names.count(column_key(name)) > 1:
+            raise InputError(f"{path} has more than one '{name}' column: keep one.")
+        if name in required and column_key(name) not in names:
+            raise InputError(f"{path} has no '{name}' column: it needs a header with {', '.join(required)}.")
+    return {name: names.index(column_key(name)) for name in (*required, *optional) if column_key(name) in names}
 
 
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a CSV whole. Pass paths through `path_cell` and other users' text through `text_cell`."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
-        writer.writerows(rows)
+        writer.writerows([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
 def path_cell(path: str) -> str:
@@ -67,3 +95,8 @@ def path_cell(path: str) -> str:
 def text_cell(text: str) -> str:
     """Text that no spreadsheet takes for a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+
+def text_of_cell(cell: str) -> str:
+    """The text that `text_cell` was given."""
+    return cell[1:] if cell.startswith("'") and text_cell(cell[1:]) == cell else cell

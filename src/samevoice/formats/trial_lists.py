@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import dropwhile, product
 from typing import NamedTuple, TypeVar
 
-from samevoice.formats.inputs import is_media
+from samevoice.formats.folders import is_media
+from samevoice.formats.tables import separator_of
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike, replacing
+from samevoice.support.terminal import printable
 from samevoice.support.text import read_text
 
 _LABELS = {"1": True, "target": True, "true": True, "0": False, "nontarget": False, "false": False}
 _DECISIONS = {"1": True, "0": False, "nan": None}
-_SEPARATORS = "\t;, "
 _SAMPLE_LINES = 200
+_SEPARATOR_LINES = 20
 _TITLE_LINES = 5
 
 
@@ -53,12 +55,13 @@ def read_scores(path: PathLike) -> list[ScoredTrial]:
 def write_scores(path: PathLike, trials: Iterable[ScoredTrial]) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=" ", lineterminator="\n").writerows(
-            (a, b, f"{score:.6f}", "nan" if same is None else int(same)) for a, b, score, same in trials
+            (printable(a), printable(b), f"{score:.6f}", "nan" if same is None else int(same))
+            for a, b, score, same in trials
         )
 
 
 def _read(path: PathLike, layouts: Sequence[Layout[Row]], expected: str) -> list[Row]:
-    """Read every line with the separator and the layout that fit most of the first ones."""
+    """Read every line in the layout that fits most of the first ones: as its tools write it, or saved as a table."""
     stripped = (line.replace("\xa0", " ").rstrip("\t;, ") for line in read_text(path).split("\n"))
     lines = {number: line for number, line in enumerate(stripped, 1) if line and not line.startswith("# ")}
     sample = list(lines.values())[:_SAMPLE_LINES]
@@ -68,7 +71,8 @@ def _read(path: PathLike, layouts: Sequence[Layout[Row]], expected: str) -> list
         return fitting / 4 if choice[0] is _no_label else fitting  # a label can pass for a word of a path
 
     try:
-        layout, separator = max(product(layouts, _SEPARATORS), key=fit)
+        in_table = separator_of("\n".join(sample[-_SEPARATOR_LINES:])) or " "
+        layout, separator = max(product(layouts, (in_table, " ")), key=fit)
         rows: list[Row] = []
         for (number, line), cells in zip(lines.items(), _cells(list(lines.values()), separator), strict=True):
             if (row := layout(cells)) is not None:

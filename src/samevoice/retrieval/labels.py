@@ -3,32 +3,40 @@
 import os
 import posixpath
 import unicodedata
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from samevoice.formats.tables import read_table
+from samevoice.formats.inputs import Inputs, Recording, read_labelled
+from samevoice.formats.manifests.rows import SPAN_SUFFIX
 from samevoice.retrieval.collection import is_numbered
 from samevoice.support.arrays import Ints
 from samevoice.support.errors import InputError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 
-Labels = PathLike | Sequence[str]
-"""A CSV with speaker_id and filepath, or a speaker's name for each row. An empty name is an unknown speaker."""
+Labels = Inputs | Sequence[str]
+"""Any input that gives speakers, or a speaker's name for each row. An empty name is an unknown speaker."""
 
 
 def speaker_names(labels: Labels, paths: Sequence[str]) -> list[str]:
-    """The name for each path: joined by path, or by position where either side has no paths."""
-    if not isinstance(labels, str | os.PathLike):
-        return _by_position([str(name) for name in labels], paths, "The list of labels")
-    table = read_table(labels, ["speaker_id"], ["filepath"])
-    names, labelled = table["speaker_id"], table.get("filepath", [])
-    labels_have_paths = not all(path.isdigit() for path in labelled)
-    if not labelled or is_numbered(paths) == labels_have_paths:
-        return _by_position(names, paths, labels)
-    return _by_path(labels, labelled, names, paths)
+    """The name for each row of a result: joined by id or path, or by position where either side has neither."""
+    given: Any = labels
+    is_file = isinstance(labels, str | os.PathLike)
+    if not is_file and not hasattr(labels, "columns"):
+        given = list(given)
+        if not any(isinstance(each, Mapping | Recording) for each in given):
+            return _by_position([str(name) for name in given], paths, "The list of labels")
+    source = str(labels) if is_file else "The list of labels"
+    labelled = read_labelled(given, needs_audio=False)
+    own_paths = [each.name for each in labelled]
+    are_numbers = all(path.isdigit() for path in own_paths)
+    if is_numbered(paths) == are_numbers or (are_numbers and set(paths) <= set(own_paths)):
+        found = _by_path(source, labelled, paths)
+        if any(found) or any(each.file for each in labelled):
+            return found
+    return _by_position([each.speaker or "" for each in labelled], paths, source)
 
 
 def speaker_numbers(names: Sequence[str]) -> Ints:
@@ -52,17 +60,26 @@ def _by_position(names: list[str], paths: Sequence[str], source: PathLike) -> li
     return names
 
 
-def _by_path(source: PathLike, labelled: list[str], names: list[str], paths: Sequence[str]) -> list[str]:
+def _by_path(source: str, labelled: list[Recording], paths: Sequence[str]) -> list[str]:
+    spoken = [(each, each.speaker) for each in labelled if each.speaker and each.name]
     known: dict[str, str] = {}
-    for path, name in zip(labelled, names, strict=True):
-        if name and known.setdefault(_plain(path), name) != name:
-            raise InputError(f"{source} gives {path} two speakers, {known[_plain(path)]} and {name}: keep one.")
+    for each, speaker in spoken:
+        if (other := known.setdefault(_plain(each.name), speaker)) != speaker:
+            raise InputError(f"{source} gives {each.name} two speakers, {other} and {speaker}: keep one.")
     keys = [_plain(path) for path in paths]
     if all(key in known for key in keys):
         return [known[key] for key in keys]
-    folder, here = Path(source).absolute().parent.as_posix(), Path.cwd().as_posix()
-    located = {_plain(posixpath.join(folder, key)): name for key, name in known.items()}
-    found = [known.get(key) or located.get(_plain(posixpath.join(here, key)), "") for key in keys]
+    known = {_plain(each.id): speaker for each, speaker in spoken if each.id} | known
+    # A whole file has a speaker if all of its segments agree, and a segment has its file's.
+    by_file: dict[str, str] = {}
+    for each, speaker in spoken:
+        if each.file and by_file.setdefault(file := _absolute(each.file), speaker) != speaker:
+            by_file[file] = ""
+    files = [SPAN_SUFFIX.sub("", key) for key in keys]
+    found = [
+        known.get(key) or known.get(file) or by_file.get(_absolute(file), "")
+        for key, file in zip(keys, files, strict=True)
+    ]
     return found if any(found) else [_by_ending(key, known) for key in keys]
 
 
@@ -75,3 +92,7 @@ def _by_ending(key: str, known: dict[str, str]) -> str:
 
 def _plain(path: str) -> str:
     return posixpath.normpath(unicodedata.normalize("NFC", path).replace("\\", "/"))
+
+
+def _absolute(path: PathLike) -> str:
+    return _plain(os.path.abspath(path))  # noqa: PTH100 - pathlib is slower, and lists are long

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -44,6 +45,13 @@ def read_text(path: PathLike, errors: Literal["samevoice.cp1252", "surrogateesca
     if "\0" in text:
         raise InputError(f"{path} is not a text file: save it as UTF-8 text.")
     return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+
+
+def numbered_lines(path: PathLike) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, stripped, after its place for messages. Joined files keep their byte-order marks."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if stripped := line.lstrip("\ufeff").strip():
+            yield f"{path}, line {number}", stripped
 
 
 def encodable(name: str) -> str:

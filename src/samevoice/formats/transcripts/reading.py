@@ -25,7 +25,7 @@ def read_transcript(transcript: Transcript) -> list[Cue]:
     if isinstance(transcript, Mapping) or not isinstance(transcript, Iterable | os.PathLike):
         return whisper_cues(transcript, "The transcript")
     if not isinstance(transcript, str | os.PathLike):
-        segments = list(transcript)
+        segments: list[Any] = list(transcript)
         return segments if all(isinstance(each, Cue) for each in segments) else whisper_cues(segments, "The transcript")
     cues = _read_file(transcript)
     if not cues:
