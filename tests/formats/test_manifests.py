@@ -15,7 +15,7 @@ import samevoice
 from samevoice.audio.samples import Segment, read_audio
 from samevoice.augment import read_corpus
 from samevoice.formats.inputs import Manifest, Recording, expand, files_read, read_labelled
-from samevoice.formats.manifests import write_manifest
+from samevoice.formats.manifests import audio_by_id, write_manifest
 from samevoice.retrieval.labels import speaker_names
 from samevoice.support.errors import InputError, UsageError
 
@@ -92,6 +92,7 @@ def test_kaldi_gives_whole_recordings_on_request_and_its_files_are_inputs(tmp_pa
     talk = str(tmp_path / "audio/talk.wav")
     assert expand(tmp_path)[0].audio == Segment(talk, 2, None, 1)
     assert expand(tmp_path, utterances=False) == [Recording("talk", talk, None, "talk")]
+    assert audio_by_id(tmp_path / "wav.scp") == {"talk": talk, "u1": Segment(talk, 2, None, 1)}
     assert {*files_read(tmp_path, expand(tmp_path))} >= {talk, *(tmp_path / name for name in KALDI)}
 
 

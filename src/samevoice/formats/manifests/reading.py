@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
+from samevoice.audio.samples import Audio
 from samevoice.formats.manifests.columns import record_rows, table_rows
 from samevoice.formats.manifests.json_lines import json_records
 from samevoice.formats.manifests.kaldi import KALDI_FILES, SEGMENTS, WAV_SCP, kaldi_rows
@@ -76,6 +77,13 @@ def read_records(
     """The same for rows in memory. Their relative paths start at `root` or at the working folder."""
     placed = ((f"Row {number}", record) for number, record in enumerate(records))
     return recordings_of(list(record_rows(placed, needs_audio=needs_audio)), [root or ""])
+
+
+def audio_by_id(scp: PathLike, root: PathLike | None = None) -> dict[str, Audio]:
+    """What a trial list's names may stand for: the recordings of an scp, and the segments of its Kaldi folder."""
+    file = _kaldi_scp(Path(scp)) or Path(scp)
+    rows = [row for cut in (False, True) for row in kaldi_rows(file, utterances=cut, needs_audio=True)]
+    return {each.name: each.audio for each in recordings_of(rows, [root] if root else [file.parent, ""])}
 
 
 def files_beside(given: PathLike) -> list[Path]:
