@@ -12,12 +12,13 @@ from samevoice.models.catalog import CATALOG
 
 
 class Hub(ThreadingHTTPServer):
-    """`faults` holds what goes wrong with each coming request: "cut", "damage", "page", "no ranges" or a status."""
+    """`faults` holds what goes wrong with each coming request: "cut", "stall", "damage", "page" or a status."""
 
     def __init__(self, monkeypatch):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files, self.requests, self.faults = {}, [], []
+        self.retry_after, self.closing = None, threading.Event()
         self._monkeypatch = monkeypatch
 
     def publish(self, name, content):
@@ -34,18 +35,17 @@ class _Handler(BaseHTTPRequestHandler):
         fault = self.server.faults.pop(0) if self.server.faults else None
         content = self.server.files.get(self.path)
         if content is None or isinstance(fault, int):
-            self.send_error(fault or 404)
-            return
-        start = 0 if fault == "no ranges" else int(self.headers.get("Range", "bytes=0-")[6:-1])
-        if start >= len(content):
-            self.send_error(416)
-            return
-        body = bytes(len(content) - start) if fault == "damage" else content[start:]
-        self.send_response(206 if start else 200)
+            content = b""
+        self.send_response(fault if isinstance(fault, int) else 200 if self.path in self.server.files else 404)
         self.send_header("Content-Type", "text/html" if fault == "page" else "application/octet-stream")
-        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Content-Length", str(len(content)))
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+        body = bytes(len(content)) if fault == "damage" else content
+        self.wfile.write(body[: len(body) // 2] if fault in ("cut", "stall") else body)
+        if fault == "stall":
+            self.server.closing.wait()
 
     def log_message(self, *arguments):
         pass
@@ -53,14 +53,17 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def mock_hub(monkeypatch, cache):
-    """Point both hubs at a fresh local one, and the cache at an empty folder."""
+    """Point both hubs at a fresh local one, and our cache and theirs at an empty folder."""
     with Hub(monkeypatch) as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         monkeypatch.setenv("MODELSCOPE_ENDPOINT", hub.url)
         monkeypatch.setenv("SAMEVOICE_CACHE", str(cache))
+        monkeypatch.setenv("HF_HUB_CACHE", str(cache / "huggingface"))
+        monkeypatch.setenv("MODELSCOPE_CACHE", str(cache / "modelscope"))
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield hub
         finally:
+            hub.closing.set()
             hub.shutdown()

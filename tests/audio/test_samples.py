@@ -1,6 +1,7 @@
 import io
 import os
 import struct
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import correlate
 
-from samevoice.audio.samples import check_usable, read_audio, read_blocks, stated_seconds
+from samevoice.audio.containers import MEDIA_SUFFIXES
+from samevoice.audio.samples import Segment, check_usable, read_audio, read_blocks, read_channels, stated_seconds
+from samevoice.audio.segments import as_wav
 from samevoice.support.errors import AudioError, UsageError
-from tests.media import encode
+from tests.media import Track, encode, mux, saved, shorten_sphere
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +26,6 @@ def speech(voices):
 def likeness(decoded, original):
     """The normalised correlation at the best alignment, since codecs add a delay."""
     return correlate(decoded, original).max() / np.linalg.norm(decoded) / np.linalg.norm(original)
-
-
-def saved(samples, rate=16000, subtype="PCM_16", kind="WAV"):
-    file = io.BytesIO()
-    soundfile.write(file, samples, rate, subtype, format=kind)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -133,6 +130,69 @@ def test_unusable_audio_is_named_with_its_cause(audio, cause):
         check_usable(read_audio(audio))
 
 
+@pytest.mark.parametrize("suffix", [".flac", ".mp3", ".wav", ".ogg", ".ts", ".raw"])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"<!DOCTYPE html><html><body>404 Not Found</body></html>" * 50, "not audio"),
+        (bytes(50_000), "not audio"),
+        (saved(np.ones(16000), kind="FLAC")[:42], "no audio|not audio"),
+        (saved(np.ones(16000))[:44], "no audio"),
+    ],
+    ids=["empty", "page", "zeros", "FLAC header", "WAV header"],
+)
+def test_file_without_sound_is_an_error_and_not_a_recording_of_no_length(tmp_path, suffix, content, cause):
+    (path := tmp_path / f"a{suffix}").write_bytes(content)
+    for read in (read_blocks, read_channels):
+        with pytest.raises(AudioError, match=cause):
+            next(read(path))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [np.zeros(16000), {"array": [0.0]}, None, [0.0], ("a.wav", "b.wav"), io.StringIO(), Segment(3)],
+    ids=lambda wrong: type(wrong).__name__,
+)
+def test_wrong_type_is_told_what_to_pass(wrong):
+    for read in (read_audio, stated_seconds, as_wav, lambda audio: next(read_channels(audio))):
+        with pytest.raises(UsageError, match=r"\(samples, 16000\)"):
+            read(wrong)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind", "codec"),
+    [
+        (".3ga", "mp4", "aac"),
+        (".mpga", "mp3", "libmp3lame"),
+        (".ts", "mpegts", "mp2"),
+        (".vob", "vob", "mp2"),
+        (".asf", "asf", "wmav2"),
+        (".wave", "wav", "pcm_s64le"),
+        (".tta", "tta", "tta"),
+        (".voc", "voc", "pcm_s16le"),
+        (".snd", "au", "pcm_mulaw"),
+    ],
+)
+def test_less_common_types_are_read_and_known_by_their_suffix(speech, tmp_path, suffix, kind, codec):
+    assert suffix in MEDIA_SUFFIXES
+    assert likeness(read_audio(mux(tmp_path / f"a{suffix}", Track(speech, codec), kind=kind)), speech) > 0.95
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.m4a", "aac"), ("a.mka", "flac")])
+def test_tags_in_an_old_encoding_do_no_harm(speech, tmp_path, name, codec):
+    content = mux(tmp_path / name, Track(speech, codec), title="cafés").read_bytes()
+    assert "cafés".encode() in content
+    np.testing.assert_array_equal(read_audio(content.replace("cafés".encode(), b"caf\xe9 s")), read_audio(content))
+
+
+def test_shorten_sphere_is_read_or_names_its_converter(speech):
+    integers = (speech[: 80 * 256] * 32767).astype(np.int16)
+    np.testing.assert_array_equal(read_audio(shorten_sphere(integers)), integers / 32768)
+    with pytest.raises(AudioError, match="sph2pipe"):
+        read_audio(shorten_sphere(integers, mu_law=True))
+
+
 def test_quiet_speech_is_not_silence(speech):
     quiet = read_audio(saved(speech / 300))
     check_usable(quiet)
@@ -161,3 +221,18 @@ def test_damaged_header_gives_samples_or_an_audio_error(kind, damage):
     except AudioError:
         return
     assert np.isfinite(samples).all()
+
+
+@pytest.fixture(scope="module", params=["mkv", "mp4", "ts"])
+def video(request, speech, tmp_path_factory):
+    tracks = [Track(speech[:16000], "aac")] * 2
+    return mux(tmp_path_factory.mktemp("video") / f"a.{request.param}", *tracks, picture_seconds=2).read_bytes()
+
+
+@given(damage=st.lists(st.tuples(st.integers(-1500, 1500), st.integers(0, 255))))
+def test_damaged_video_gives_samples_or_an_audio_error(video, damage):
+    content = bytearray(video)
+    for place, value in damage:
+        content[place] = value
+    with suppress(AudioError):
+        assert np.isfinite(read_audio(Segment(bytes(content), 0, 10))).all()

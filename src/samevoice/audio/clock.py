@@ -23,7 +23,7 @@ class PlayerClock:
         self.gaps: list[tuple[float, float]] = []  # where each begins, and its length
         self.closed_jumps: list[tuple[float, float]] = []  # the same, for those too long to believe
         self._offset = -origin  # from a timestamp to the clock
-        self._longest_gap, self._usual_tolerance, self._tolerance = longest_gap, tolerance, ROUNDING
+        self._longest_gap, self._usual_tolerance, self._has_begun = longest_gap, tolerance, False
         self._picture_offsets, self._picture_position = deque([-origin], maxlen=16), 0.0
         self._waiting: deque[AudioFrame] = deque()
         self._waiting_seconds = 0.0
@@ -32,7 +32,7 @@ class PlayerClock:
         """The picture vouches for a long gap in the sound, and tells where the next of joined recordings begins."""
         step = timestamp + self._picture_offsets[-1] - self._picture_position
         if not -_PICTURE_REORDERING < step < self._longest_gap:
-            self._picture_offsets.append(self._picture_position - timestamp)
+            self._picture_offsets.append(max(self._picture_position, self.position) - timestamp)
         end = timestamp + self._picture_offsets[-1] + min(seconds, _PICTURE_REORDERING)
         self._picture_position = max(self._picture_position, end)
 
@@ -42,7 +42,7 @@ class PlayerClock:
             seconds = frame.samples / frame.rate
             if not self._waiting and abs(self._lateness(frame)) <= self._tolerance:
                 self.position += seconds
-                self._tolerance = self._usual_tolerance
+                self._has_begun = True
                 yield 0.0, frame
             else:
                 self._waiting.append(frame)
@@ -50,35 +50,43 @@ class PlayerClock:
                 yield from self._release(_LOOKAHEAD)
         yield from self._release(-1.0)
 
+    @property
+    def _tolerance(self) -> float:
+        return self._usual_tolerance if self._has_begun else ROUNDING
+
     def _lateness(self, frame: "AudioFrame") -> float:
         timestamp = frame.time
         return 0.0 if timestamp is None else timestamp + self._offset - self.position
 
     def _release(self, lookahead: float) -> Iterator[tuple[float, "AudioFrame"]]:
-        """A jump is believed only if the newest frame, some seconds on, has not come back from it."""
         while self._waiting:
-            frame, newest = self._waiting[0], self._waiting[-1]
-            lateness = self._lateness(frame)
-            if abs(lateness) > self._tolerance and self._waiting_seconds <= lookahead:
+            if abs(self._lateness(self._waiting[0])) > self._tolerance and self._waiting_seconds <= lookahead:
                 return
-            lasting = self._lateness(newest) - (self._waiting_seconds - newest.samples / newest.rate)
-            self._waiting.popleft()
+            jump = self._lasting_jump()
+            frame = self._waiting.popleft()
             self._waiting_seconds -= frame.samples / frame.rate
-            if min(abs(lateness), abs(lasting)) <= self._tolerance:
-                silence = 0.0
-            elif lateness < 0 and min(lateness, lasting) > -_OVERLAP:
-                continue
-            else:
-                silence = self._follow_jump(min(lateness, lasting) if lasting > 0 else lateness)
+            if self._has_begun and jump and min(jump) > -_OVERLAP and max(jump) < 0:
+                continue  # leaving a frame out brings the sound back in step
+            silence = self._follow_jump(min(jump) if min(jump) > 0 else jump[0]) if jump else 0.0
             self.position += silence + frame.samples / frame.rate
-            self._tolerance = self._usual_tolerance
+            self._has_begun = True
             yield silence, frame
+
+    def _lasting_jump(self) -> list[float]:
+        """How late each waiting frame is; or nothing if one of them is on time, which shows the others to be wrong."""
+        latenesses, elapsed = [], 0.0
+        for frame in self._waiting:
+            if abs(lateness := self._lateness(frame) - elapsed) <= self._tolerance:
+                return []
+            latenesses.append(lateness)
+            elapsed += frame.samples / frame.rate
+        return latenesses
 
     def _follow_jump(self, lateness: float) -> float:
         """The silence that a lasting jump stands for."""
         longest = self._longest_gap + max(0.0, self._picture_position - self.position)
         if 0 < lateness <= longest:
-            if self.position:
+            if self._has_begun:
                 self.gaps.append((self.position, lateness))
             return lateness
         if lateness > 0:

@@ -20,6 +20,7 @@ class FilePart(io.RawIOBase):
     def __init__(self, file: "BinaryIO | FilePart", name: str, start: int = 0, end: int | None = None) -> None:
         self.name, self._file, self._start, self._position = name, file, start, 0
         self.size = (file.seek(0, os.SEEK_END) if end is None else end) - start
+        self.furthest_read = 0
 
     def readable(self) -> bool:
         return True
@@ -38,6 +39,7 @@ class FilePart(io.RawIOBase):
         self._file.seek(self._start + self._position)
         content = self._file.read(left if size < 0 else min(size, left))
         self._position += len(content)
+        self.furthest_read = max(self.furthest_read, self._position)
         return content
 
     def readinto(self, buffer: "WriteableBuffer") -> int:

@@ -1,6 +1,7 @@
 """The published models that have a name, and where their makers keep them."""
 
 import os
+import re
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, urlencode
@@ -38,6 +39,11 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         endpoint = os.environ.get("MODELSCOPE_ENDPOINT") or f"https://{domain}"
         query = urlencode({"Revision": self.revision, "FilePath": self.file})
         return f"{endpoint.rstrip('/')}/api/v1/models/{self.repository}/repo?{query}"
+
+    @property
+    def shown_url(self) -> str:
+        """The URL without the password that a mirror's may hold."""
+        return re.sub("//[^/]*@", "//", self.url, count=1)
 
     @property
     def path(self) -> Path:

@@ -2,8 +2,8 @@
 
 import re
 
-# Control characters, line separators, the marks that reorder text, and the stand-ins for bytes that are not text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, line separators, the marks that reorder text, stand-ins for stray bytes, and non-characters.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str, keep: str = "") -> str:

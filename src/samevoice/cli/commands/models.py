@@ -18,14 +18,15 @@ app.add_typer(cache, name="cache")
 def list_models(as_json: options.Json = False) -> None:
     """Show the models that have a name."""
     from samevoice.models.catalog import CATALOG, ENSEMBLES
+    from samevoice.models.download import is_at_hand
 
     rows = [{"name": "builtin", "licence": "Apache-2.0", "ready": True, "summary": "A small ECAPA, in the package"}]
     rows += [
-        {"name": name, "licence": entry.licence, "ready": entry.path.is_file(), "summary": entry.summary}
+        {"name": name, "licence": entry.licence, "ready": is_at_hand(name), "summary": entry.summary}
         for name, entry in CATALOG.items()
     ]
     for name, ensemble in ENSEMBLES.items():
-        ready = all(CATALOG[member].path.is_file() for member in ensemble.members)
+        ready = all(map(is_at_hand, ensemble.members))
         rows.append({"name": name, "licence": "its members'", "ready": ready, "summary": ensemble.summary})
     lines = [f"{row['name']:20}{'ready' if row['ready'] else '':7}{row['licence']:14}{row['summary']}" for row in rows]
     finish(rows, "\n".join(lines), as_json=as_json)
