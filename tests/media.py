@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 
 LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}
+QUICK_ENCODING = {"aac": {"aac_coder": "fast"}, "libopus": {"compression_level": "0"}}
 
 
 @dataclass
@@ -77,7 +78,7 @@ def shorten_sphere(samples, *, mu_law=False):
 def _add(container, track):
     stream = container.add_stream(track.codec, rate=track.rate, layout=LAYOUTS[len(np.atleast_2d(track.samples))])
     stream.bit_rate = 96_000
-    stream.codec_context.options = {"aac_coder": "fast", "compression_level": "0" if "opus" in track.codec else "5"}
+    stream.codec_context.options = dict(QUICK_ENCODING.get(track.codec, {}))
     stream.disposition = track.disposition
     if track.language:
         stream.metadata["language"] = track.language

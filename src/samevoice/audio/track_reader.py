@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import Any
 
 import av
 import numpy as np
@@ -81,13 +82,14 @@ class TrackReader:
         missing = self._stated_seconds - self._origin - self._clock.position
         if last is None or missing <= ROUNDING:
             return
-        if missing < min(2 * self._lost_bytes / self._container.size * self._stated_seconds, _LONGEST_GAP_SECONDS):
+        lost_share = self._lost_bytes / (self._container.size or 1)
+        if missing < min(2 * lost_share * self._stated_seconds, _LONGEST_GAP_SECONDS):
             self._clock.gaps.append((self._clock.position, missing))
             yield from _silence(missing, last[1], last[0].shape[1])
         else:
             log.warning("%s is cut off, %.2f s before the end that it states.", self._name, missing)
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> "Iterator[av.Packet[Any]]":
         streams, errors = [self._track, *self._container.streams.video[:1]], 0
         while errors < _DEMUX_ERRORS_IN_A_ROW:
             try:
