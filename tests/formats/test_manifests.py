@@ -140,6 +140,11 @@ def test_other_columns_of_whole_files_change_nothing(tmp_path):
     assert expand(path) == [Recording("a.wav", str(tmp_path / "a.wav"))]
 
 
+def test_invisible_differences_make_no_second_speaker(tmp_path):
+    path = write(tmp_path, "list.csv", "filepath,speaker_id\na.wav,Zoë Day\nb.wav,Zoe\u0308\xa0Day\n")
+    assert read_corpus(path).names == ["Zoë Day"]
+
+
 def test_common_voice_has_its_clips_apart_and_no_quoting(tmp_path):
     (tmp_path / "clips").mkdir()
     rows = ["client_id\tpath\tsentence\tage", 'c1\ta.mp3\t"Well, I\t', 'c2\tb.mp3\tsaid "no"; twice"\tteens']

@@ -19,6 +19,7 @@ def read(tmp_path, text, encoding="utf-8"):
         "1 é.wav b.wav\n0 é.wav c.wav\n",
         "é.wav b.wav target\né.wav c.wav nontarget",
         "é.wav b.wav Target\né.wav c.wav NON-TARGET",
+        "1E+00,é.wav,b.wav\n0.00,é.wav,c.wav",
         "é.wav b.wav 1\né.wav c.wav 0",
         "\ufeff1  é.wav\tb.wav \r\n\r\n0 é.wav c.wav\r\n",
         "My trials\n\nLabel;Enrol;Test\n1;é.wav;b.wav\n;;\n0;é.wav;c.wav\n",
@@ -54,6 +55,14 @@ def test_labels_are_optional(tmp_path, header):
 def test_a_faulty_line_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "line", ["a.wav b.wav -1,5", "a.wav\tb.wav\t-1,5", "a.wav;b.wav;\u22121,5", "a.wav,b.wav,-1.5"]
+)
+def test_a_score_may_have_a_decimal_comma(tmp_path, line):
+    (tmp_path / "scores.txt").write_bytes(f"{line}\n{line}".encode())
+    assert read_scores(tmp_path / "scores.txt") == [("a.wav", "b.wav", -1.5, None)] * 2
 
 
 names = st.text('aé1 ,;"#\\', min_size=1).map(lambda name: f"{name}.wav".lstrip())

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from samevoice import SameVoiceError
 from samevoice.augment import read_corpus
 from samevoice.diarization import Turn
-from samevoice.formats.inputs import read_scp
+from samevoice.formats.inputs import expand
 from samevoice.formats.rttm import read_rttm, read_uem, rttm
 from samevoice.formats.transcripts import read_transcript
 from samevoice.formats.trial_lists import read_scores, read_trials
@@ -24,7 +24,11 @@ FORMATS = {
         'filepath,neighbours\na.wav,"1,2"\nb.wav,"0,2"\nc.wav,"1,0"\n',
     ),
     "clusters.csv": (lambda path: evaluate_clusters(path, ["x", "x"]), "filepath,cluster\na.wav,0\nb.wav,1\n"),
-    "wav.scp": (lambda path: list(read_scp(path)), "one a b.wav\ntwo café.wav\n"),
+    "wav.scp": (expand, "one a b.wav\ntwo café.wav\n"),
+    "parts.csv": (expand, "filepath,start,end,audio_channel\ncafé.wav,0.5,1:02,1\nb.wav,3,4,\n"),
+    "nemo.jsonl": (expand, '{"audio_filepath": "café.wav", "offset": 0.5, "duration": 2, "label": "Zoë"}\n'),
+    "lhotse.jsonl": (expand, '{"id": "é", "sources": [{"type": "file", "channels": [0], "source": "a.wav"}]}\n'),
+    "talk.srt": (read_transcript, "1\n00:00:00,500 --> 00:00:02,000\ncafé noir\n"),
     "trials.txt": (read_trials, "1 a.wav café.wav\n0 a.wav b.wav\n"),
     "scores.txt": (read_scores, "a.wav b.wav 1.5 1\na.wav c.wav -2.25 0\n"),
     "talk.rttm": (read_rttm, "SPEAKER talk 1 0.5 2.0 <NA> <NA> Zoë <NA> <NA>\n"),

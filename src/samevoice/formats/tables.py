@@ -57,11 +57,11 @@ def read_table(
     return columns
 
 
-def separator_of(lines: str) -> str | None:
-    """What parts the values on these lines, if it is anything but spaces."""
+def separator_of(line: str) -> str | None:
+    """What parts the values on this line, if it is anything but spaces."""
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(lines, delimiters=list(_SEPARATORS)) if lines else None
+    dialect = clevercsv.Detector().detect(line, delimiters=list(_SEPARATORS)) if line else None
     return (dialect and dialect.delimiter) or None
 
 

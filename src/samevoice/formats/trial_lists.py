@@ -1,6 +1,7 @@
 """Trial lists (VoxCeleb's and Kaldi's) and score files, read as people save them."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import dropwhile, product
 from typing import NamedTuple, TypeVar
@@ -13,9 +14,9 @@ from samevoice.support.terminal import printable
 from samevoice.support.text import read_text
 
 _LABELS = {"1": True, "target": True, "true": True, "0": False, "nontarget": False, "false": False}
+_NOT_PART_OF_LABEL = re.compile(r"-(?=t)|([.,]0+)?(e\+0+)?$")  # as in non-target, 1.0 and 1E+00
 _DECISIONS = {"1": True, "0": False, "nan": None}
 _SAMPLE_LINES = 200
-_SEPARATOR_LINES = 20
 _TITLE_LINES = 5
 
 
@@ -71,7 +72,9 @@ def _read(path: PathLike, layouts: Sequence[Layout[Row]], expected: str) -> list
         return fitting / 4 if choice[0] is _no_label else fitting  # a label can pass for a word of a path
 
     try:
-        in_table = separator_of("\n".join(sample[-_SEPARATOR_LINES:])) or " "
+        typical = "".join(sample[len(sample) // 2 :][:1])
+        # Commas come last, since they are also in names and numbers.
+        in_table = separator_of(typical.replace(",", "")) or separator_of(typical) or " "
         layout, separator = max(product(layouts, (in_table, " ")), key=fit)
         rows: list[Row] = []
         for (number, line), cells in zip(lines.items(), _cells(list(lines.values()), separator), strict=True):
@@ -107,7 +110,7 @@ def _pair(words: list[str]) -> tuple[str, str] | None:
 
 
 def _labelled(label: list[str], words: list[str]) -> Trial | None:
-    target = _LABELS.get("".join(label).lower().removesuffix(".0").replace("-", ""))
+    target = _LABELS.get(_NOT_PART_OF_LABEL.sub("", "".join(label).lower()))
     return Trial(*pair, target) if target is not None and (pair := _pair(words)) else None
 
 
@@ -127,7 +130,7 @@ def _no_label(cells: list[str]) -> Trial | None:
 def _score_alone(cells: list[str], same: bool | None = None) -> ScoredTrial | None:
     pair = _pair(cells[:-1])
     try:
-        return ScoredTrial(*pair, float(cells[-1].replace(",", ".")), same) if pair else None
+        return ScoredTrial(*pair, float(cells[-1].replace(",", ".").replace("\u2212", "-")), same) if pair else None
     except ValueError:
         return None
 

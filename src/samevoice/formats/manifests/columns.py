@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class _Columns:
         if channel and not channel.isdecimal():
             raise InputError(f"{place}: its {self.channel} is {channel}, but channels are numbered from 0.")
         path, in_memory = _audio(values.get(self.path), place)
-        name, speaker = (text_of_cell(_text(values.get(key)) or "") or None for key in (self.id, self.speaker))
+        name, speaker = _name(values.get(self.id)), _name(values.get(self.speaker))
         speaker = None if (self.speaker, speaker) == ("label", _NEMO_NO_SPEAKER) else speaker
         return ListedRow(path, name, speaker, start, end, int(channel) if channel else None, in_memory)
 
@@ -114,10 +115,10 @@ def _columns(keys: tuple[Any, ...], paths: tuple[str, ...], speaker_column: str 
 
 def _audio(value: Any, place: str) -> tuple[str, Source | None]:
     """The path, and the audio if it is in memory: Hugging Face gives it as samples, as bytes or as a decoder."""
+    if isinstance(value, (str, int, float, NoneType, os.PathLike)):
+        return _text(value) or "", None
     if isinstance(value, bytes | tuple):
         return "", value
-    if isinstance(value, str | os.PathLike | int | float | None):
-        return _text(value) or "", None
     if hasattr(value, "get_all_samples"):
         decoded = value.get_all_samples()
         return "", (np.asarray(decoded.data), decoded.sample_rate)
@@ -128,11 +129,16 @@ def _audio(value: Any, place: str) -> tuple[str, Source | None]:
 
 
 def _seconds(values: Mapping[Any, Any], column: str | None, place: str) -> float | None:
-    if (text := _text(values.get(column))) is None:
+    if column is None or (text := _text(values.get(column))) is None:
         return None
     if (seconds := seconds_in(text)) is None:
         raise InputError(f"{place}: its {column} is {text}, which is not a time such as 65.5 or 1:05.5.")
     return seconds
+
+
+def _name(value: Any) -> str | None:
+    text = _text(value)
+    return text and text_of_cell(text)
 
 
 def _text(value: Any) -> str | None:

@@ -65,8 +65,15 @@ def recordings_of(rows: Sequence[ListedRow], folders: Sequence[PathLike], *, by_
             audio = Segment(row.in_memory or located(row.path), row.start, row.end, row.channel)
             if name and (row.start or uses[name] > 1):
                 name += span_suffix(audio)
-        recordings.append(Recording((by_id and row.id) or name, audio, row.speaker, row.id))
+        recordings.append(
+            Recording((by_id and row.id) or name, audio, row.speaker and _one_spelling(row.speaker), row.id)
+        )
     return recordings
+
+
+def _one_spelling(speaker: str) -> str:
+    """Split accents and odd spaces, which nobody can see, must not make two speakers of one."""
+    return " ".join(unicodedata.normalize("NFC", speaker).split())
 
 
 def span_suffix(segment: Segment) -> str:
