@@ -59,3 +59,11 @@ def test_musan_and_the_rir_corpus_are_sorted_by_kind(tmp_path):
 def test_a_folder_without_sounds_is_refused(tmp_path):
     with pytest.raises(InputError, match="nothing in it to augment with"):
         find_sounds([tmp_path])
+
+
+def test_training_reads_the_segments_of_a_kaldi_folder(tmp_path, voices, cli):
+    (tmp_path / "wav.scp").write_text("".join(f"{name} {voices}/voice-{name}-01.opus\n" for name in "ab"))
+    (tmp_path / "segments").write_text("a1 a 0 1\na2 a 1 2\nb1 b 0 1\nb2 b 1 2\nlate b 90 91\n")
+    arguments = ["--model", "builtin", "--recipe", "robust", "--steps", 1, "-o", tmp_path / "out", "--json"]
+    skipped = cli("train", tmp_path, *arguments).json["skipped"]
+    assert skipped == {f"{voices}/voice-b-01.opus@90-91": "the recording ends before 90 s"}

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from samevoice.audio.samples import check_usable
+from samevoice.audio.samples import Audio, check_usable
 from samevoice.augment import effects, synthetic
 from samevoice.augment.decoded import DecodedFiles, piece, within_full_scale
 from samevoice.augment.sounds import Kind, find_sounds
@@ -47,13 +47,13 @@ class Augmenter:
     """Call it with 16 kHz samples and a generator, which alone decides the result. Threads may share it."""
 
     def __init__(
-        self, distortions: Distortions | None = None, folders: Iterable[PathLike] = (), speech: Sequence[str] = ()
+        self, distortions: Distortions | None = None, folders: Iterable[PathLike] = (), speech: Sequence[Audio] = ()
     ) -> None:
-        """`speech` names files to make babble of, should the folders have none."""
+        """`speech` is audio to make babble of, should the folders have none."""
         self.distortions = distortions or Distortions()
         self.skipped: dict[str, str] = {}
         """The cause, by path, for each file found unusable so far."""
-        self._sounds = find_sounds(folders)
+        self._sounds: dict[Kind, Sequence[Audio]] = {**find_sounds(folders)}
         self._sounds["babble"] = self._sounds["babble"] or list(speech)
         self._store = DecodedFiles(3e8)
 
@@ -102,11 +102,12 @@ class Augmenter:
         files = self._sounds[kind]
         if not files or (kind != "babble" and rng.random() < self.distortions.synthetic_share):
             return None
-        path = files[rng.integers(len(files))]
+        audio = files[int(rng.integers(len(files)))]
         try:
-            return self._store.read(path, check=_check_response if kind == "room" else check_usable)
+            return self._store.read(audio, check=_check_response if kind == "room" else check_usable)
         except AudioError as error:
-            self.skipped[path] = str(error)
+            if isinstance(audio, str):  # a corpus names its own segments when it reads them
+                self.skipped[audio] = str(error)
             return None
 
 

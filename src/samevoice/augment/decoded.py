@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from samevoice.audio.samples import check_usable, is_silent, read_blocks
+from samevoice.audio.samples import Audio, Segment, check_usable, is_silent, read_blocks
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 
 MAX_SECONDS = 600
@@ -17,23 +17,24 @@ class DecodedFiles:
 
     def __init__(self, room_bytes: float = 1e9) -> None:
         self._room_bytes = room_bytes
-        self._kept: dict[str, NDArray[np.float16]] = {}
+        self._kept: dict[Audio, NDArray[np.float16]] = {}
 
-    def read(self, path: str, check: Callable[[Floats], None] = check_usable) -> NDArray[np.float16]:
+    def read(self, audio: Audio, check: Callable[[Floats], None] = check_usable) -> NDArray[np.float16]:
         """Raises AudioError for a file that is unreadable, silent or too short."""
-        if (kept := self._kept.get(path)) is not None:
+        is_file = isinstance(audio.source if isinstance(audio, Segment) else audio, str)
+        if is_file and (kept := self._kept.get(audio)) is not None:
             return kept
         blocks, missing = [np.empty(0, np.float32)], MAX_SECONDS * SAMPLE_RATE
-        for block in read_blocks(path):
+        for block in read_blocks(audio):
             blocks.append(block[:missing])
             if (missing := missing - len(block)) <= 0:
                 break
         samples = np.concatenate(blocks)
         check(samples)
         halves = within_full_scale(samples).astype(np.float16)
-        if halves.nbytes <= self._room_bytes:
+        if is_file and halves.nbytes <= self._room_bytes:
             self._room_bytes -= halves.nbytes
-            self._kept[path] = halves
+            self._kept[audio] = halves
         return halves
 
 

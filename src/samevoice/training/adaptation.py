@@ -1,7 +1,6 @@
 """`adapt`: in rounds, guess the speakers of an unlabelled collection and train on the surest guesses."""
 
 import math
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,8 @@ from typing import Any, Unpack
 import msgspec
 import numpy as np
 
-from samevoice.augment import Corpus
-from samevoice.formats.inputs import expand
+from samevoice.augment import Corpus, read_corpus
+from samevoice.formats.inputs import Inputs
 from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import ModelChoice
 from samevoice.ranking.recipes import ADAPTATION, AUTO, apply
@@ -38,7 +37,7 @@ _WRITING_SECONDS = 2
 
 
 def adapt(
-    inputs: PathLike | Sequence[PathLike],
+    inputs: Inputs,
     output: PathLike,
     *,
     model: ModelChoice = None,
@@ -48,8 +47,9 @@ def adapt(
     """Fit `model` to these recordings, each of one voice, and write a bundle to `output`. No label is read."""
     settings, chosen, folder = RunSettings(**options), read_recipe(recipe or "adapt"), Path(output)
     rounds = chosen.adaptation.rounds
-    paths = [str(recording.audio) for recording in expand(inputs, settings.root)]
-    collection, nobody = Corpus.of(paths, [""] * len(paths)), Corpus.of([], [])
+    found = read_corpus(inputs, settings.root)
+    audio = dict(zip(found.paths, found.audio, strict=True))
+    collection, nobody = Corpus.of(found.paths, [""] * len(found.paths), found.audio), Corpus.of([], [])
     each_round = replace(
         settings,
         minutes=settings.minutes and settings.minutes / rounds,
@@ -66,7 +66,7 @@ def adapt(
             for number in range(rounds):
                 workspace = Workspace(folder / UNFINISHED / f"round-{number + 1}", fingerprint)
                 guess = host.from_leader(partial(_guess_speakers, run, number, workspace, budget))
-                sure = Corpus.of(guess["paths"], guess["labels"])
+                sure = Corpus.of(guess["paths"], guess["labels"], [audio[path] for path in guess["paths"]])
                 trained, report = replace(run, corpus=sure).train(workspace, budget, _WRITING_SECONDS)
                 report.skipped |= guess["skipped"]
                 reports.append(report)

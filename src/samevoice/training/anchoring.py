@@ -37,8 +37,8 @@ def find_anchors(corpus: Corpus, wanted: Takes, embedder: Embedder, seconds: flo
     skipped: dict[str, str] = {}
     with progress("Embedding", len(order)) as advance, displayed(None):
         for part in np.array_split(order, 1 + len(order) // (_FILES_AT_ONCE * embedder.jobs)):
-            paths = [corpus.paths[row] for row in wanted.rows[part]]
-            takes = zip(paths, wanted.speeds[part].tolist(), strict=True)
+            files = [Recording(corpus.paths[row], corpus.audio[row]) for row in wanted.rows[part]]
+            takes = zip(files, wanted.speeds[part].tolist(), strict=True)
             embeddings = embedder.embed(
                 list(ordered_map(lambda take: _played(*take), takes, embedder.jobs)), whole=True
             )
@@ -54,9 +54,10 @@ def find_anchors(corpus: Corpus, wanted: Takes, embedder: Embedder, seconds: flo
     return Anchors(wanted.subset(reached), np.concatenate(vectors)[arrivals], skipped)
 
 
-def _played(path: str, speed: float) -> Recording:
+def _played(file: Recording, speed: float) -> Recording:
     """A file that cannot be decoded is passed on as it is, so that the embedder names its fault."""
     with suppress(AudioError):
         if speed != 1:
-            return Recording(path, (DecodedFiles(0).read(path)[:WHOLE_CLIP_SAMPLES], round(speed * SAMPLE_RATE)))
-    return Recording(path, path)
+            samples = DecodedFiles(0).read(file.audio)[:WHOLE_CLIP_SAMPLES]
+            return Recording(file.name, (samples, round(speed * SAMPLE_RATE)))
+    return file

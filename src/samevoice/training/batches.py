@@ -46,7 +46,7 @@ class CropDataset(Dataset[tuple[Batch, dict[str, str]]]):
     ) -> None:
         self.corpus, self.takes, self.recipe, self.seed, self.host = corpus, takes, recipe, seed, host
         self.skipped: dict[str, str] = {}
-        babble = corpus.paths[:: 1 + len(corpus.paths) // _BABBLE_FILES]
+        babble = corpus.audio[:: 1 + len(corpus.paths) // _BABBLE_FILES]
         self._augmenter = Augmenter(recipe.distortions, augment, babble)
         self._store = DecodedFiles()
         self._files = np.unique(takes.rows)
@@ -113,7 +113,7 @@ class CropDataset(Dataset[tuple[Batch, dict[str, str]]]):
     def _read(self, row: int) -> NDArray[np.float16] | None:
         path = self.corpus.paths[row]
         try:
-            return None if path in self.skipped else self._store.read(path)
+            return None if path in self.skipped else self._store.read(self.corpus.audio[row])
         except AudioError as error:
             self.skipped[path] = str(error)
             return None

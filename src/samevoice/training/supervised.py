@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from samevoice.augment import read_corpus
+from samevoice.formats.inputs import Inputs
 from samevoice.models.bundle import write_bundle
 from samevoice.models.model import Model
 from samevoice.models.resolve import ModelChoice, resolve
@@ -29,7 +30,7 @@ _WRITING_SECONDS = 3
 
 
 def train(
-    data: PathLike,
+    data: Inputs,
     output: PathLike,
     *,
     model: ModelChoice = None,
@@ -46,7 +47,7 @@ def train(
 
 
 def distill(
-    data: PathLike,
+    data: Inputs,
     output: PathLike,
     *,
     teacher: ModelChoice = None,
@@ -64,7 +65,7 @@ def distill(
 
 
 def _run(
-    data: PathLike,
+    data: Inputs,
     output: Path,
     model: ModelChoice,
     architecture: str | None,

@@ -43,7 +43,7 @@ class ValidationSet:
         for speaker in range(len(corpus.names)):
             for row in rng.permutation(np.flatnonzero(corpus.speakers == speaker))[:_CLIPS_EACH]:
                 try:
-                    clip = piece(store.read(corpus.paths[row]), _CLIP_SAMPLES, rng)
+                    clip = piece(store.read(corpus.audio[row]), _CLIP_SAMPLES, rng)
                 except AudioError as error:
                     self.skipped[corpus.paths[row]] = str(error)
                     continue

@@ -7,7 +7,8 @@ import numpy as np
 
 from samevoice.audio.samples import Audio
 from samevoice.embedding import EmbedderChoice, as_embedder
-from samevoice.formats.inputs import Recording, expand, files_read, locate, read_scp
+from samevoice.formats.inputs import Recording, expand, files_read, locate
+from samevoice.formats.manifests import audio_by_id
 from samevoice.formats.trial_lists import ScoredTrial, read_trials, write_scores
 from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Rule, Verdict, verdicts
 from samevoice.speakers.scorers import scorer_for, warn_if_undecided
@@ -63,7 +64,7 @@ def verify_trials(
     sides = np.array([[rows.setdefault(name, len(rows)) for name in (pair.a, pair.b)] for pair in pairs])
     if scp is None and (beside := Path(trials).with_name("wav.scp")).is_file():
         scp = beside
-    listed = {name: locate(path, root or Path(scp).parent) for name, path in read_scp(scp)} if scp else {}
+    listed = audio_by_id(scp, root) if scp else {}
     recordings = [Recording(name, listed.get(name) or locate(name, root or Path(trials).parent)) for name in rows]
     if output:
         check_output(output, files_read([trials, scp or trials], recordings))

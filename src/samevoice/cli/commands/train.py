@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from samevoice.cli import options
 from samevoice.cli.app import app
+from samevoice.cli.columns import column_options
 from samevoice.cli.reporting import finish
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Run:
 
 
 @app.command()
+@column_options("data")
 @options.grouped
 def train(
     data: Data,
@@ -71,6 +73,7 @@ def train(
 
 
 @app.command()
+@column_options("data")
 @options.grouped
 def distill(
     data: Data,
@@ -96,6 +99,7 @@ def distill(
 
 
 @app.command()
+@column_options("inputs")
 @options.grouped
 def adapt(
     inputs: options.Inputs,
