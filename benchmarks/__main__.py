@@ -8,6 +8,7 @@ import sys
 
 COMMANDS = [
     "agreement",
+    "decoding",
     "embedding",
     "footprint",
     "commands",

@@ -77,7 +77,7 @@ def shorten_sphere(samples, *, mu_law=False):
 
 def _add(container, track):
     stream = container.add_stream(track.codec, rate=track.rate, layout=LAYOUTS[len(np.atleast_2d(track.samples))])
-    stream.bit_rate = 96_000
+    stream.codec_context.bit_rate = 96_000
     stream.codec_context.options = dict(QUICK_ENCODING.get(track.codec, {}))
     stream.disposition = track.disposition
     if track.language:

@@ -92,6 +92,12 @@ def test_joined_recordings_run_on(talk, tmp_path, kind):
     assert [place(decoded, talk, second) for second in (2, 9, 14)] == pytest.approx([2, 9, 14], abs=0.2)
 
 
+def test_joined_broadcasts_may_number_their_tracks_anew(talk, tmp_path):
+    first = write(tmp_path, "ts", talk[: 8 * RATE]).read_bytes()
+    second = write(tmp_path, "ts", talk[8 * RATE :], mpegts_start_pid="768").read_bytes()
+    assert place(read_audio(first + second), talk, 14) == pytest.approx(14, abs=0.2)  # two encoders' padding
+
+
 def test_joined_videos_keep_each_ones_late_start(talk, tmp_path):
     first = write(tmp_path, "ts", talk[: 8 * RATE], picture_seconds=10).read_bytes()
     second = write(tmp_path, "ts", talk[8 * RATE :], lambda at: at + 3, picture_seconds=11).read_bytes()

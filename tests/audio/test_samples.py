@@ -103,6 +103,14 @@ def test_every_kind_of_source_gives_the_same_samples(speech, tmp_path):
         np.testing.assert_array_equal(read_audio(source), expected)
 
 
+def test_asking_a_pipe_for_its_length_loses_none_of_it(speech):
+    outlet, inlet = os.pipe()
+    with open(inlet, "wb") as writer:
+        writer.write(saved(speech[:1000]))
+    with open(outlet, "rb") as pipe:
+        assert (stated_seconds(pipe), len(read_audio(pipe))) == (None, 1000)
+
+
 def test_long_audio_comes_in_bounded_blocks():
     assert max(map(len, read_blocks(saved(np.zeros(200 * 16000))))) < 40 * 16000
 

@@ -15,7 +15,8 @@ from samevoice.audio.tracks import channel_count, heard_tracks, side_by_side
 from samevoice.support.errors import AudioError
 from samevoice.support.progress import log
 
-_OPTIONS = {"format_whitelist": ",".join(CONTAINERS), "merge_pmt_versions": "1"}
+_OPTIONS = {"format_whitelist": ",".join(CONTAINERS)}
+_FOLLOW_RENUMBERED_TRACKS = {"merge_pmt_versions": "1"}  # joined broadcasts number their tracks anew
 _LONG_PROBE = {"probesize": str(1 << 28), "analyzeduration": str(3600 * 10**6)}  # bytes and microseconds
 
 # Tags in old encodings are an error before PyAV 19, which no longer has this option.
@@ -25,9 +26,13 @@ _open = partial(av.open, metadata_errors="ignore") if int(av.__version__.split("
 def open_container(file: FilePart) -> InputContainer:
     try:
         container = _open(file.reopened(), "r", container_options=_OPTIONS)
-        if not container.streams.audio and container_kind(container) in STREAM_KINDS:  # the sound may start late
+        kind = container_kind(container)
+        further = _FOLLOW_RENUMBERED_TRACKS if kind == "mpegts" else {}
+        if kind in STREAM_KINDS and not container.streams.audio:  # the sound may start late
+            further = further | _LONG_PROBE
+        if further:
             container.close()
-            container = _open(file.reopened(), "r", container_options=_OPTIONS | _LONG_PROBE)
+            container = _open(file.reopened(), "r", container_options=_OPTIONS | further)
     except (av.FFmpegError, OSError) as error:
         raise AudioError("not audio or video in a known format") from error
     return container

@@ -91,6 +91,8 @@ def stated_seconds(audio: Audio) -> float | None:
         return None if end is None else max(0, end - audio.start)
     if isinstance(audio, tuple):
         return max(np.shape(audio[0]), default=0) / max(audio[1], 1)
+    if not isinstance(audio, str | os.PathLike | bytes) and not is_rereadable(audio):
+        return None  # looking would use it up
     try:
         with opened(audio) as file:
             return header_seconds(file)

@@ -97,6 +97,8 @@ class TrackReader:
                     errors = 0
                     yield packet
                 return
+            except IndexError:
+                return  # at the very end, PyAV trips over a stream that turned up after the file was opened
             except av.FFmpegError:
                 errors += 1  # most demuxers find their way again after damage
 

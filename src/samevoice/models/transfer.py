@@ -1,5 +1,6 @@
 """One file from a hub: pooch downloads it, and tenacity tries again after failures that may pass."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -58,6 +59,7 @@ def _attempt(entry: Entry, target: Path, token: str) -> None:
                 chunk_size=_CHUNK_BYTES,
                 timeout=(_CONNECT_SECONDS, STALL_SECONDS),
                 headers={"Authorization": f"Bearer {token}"} if token else {},  # dropped on a redirect to another host
+                verify=os.environ.get("SSL_CERT_FILE") or True,  # requests heeds only its own variable
                 hooks={"response": _check_response},
             )(entry.url, target, None)
     except (requests.RequestException, ValueError) as error:  # a malformed endpoint, proxy or token is a ValueError
