@@ -105,9 +105,9 @@ def test_every_kind_of_source_gives_the_same_samples(speech, tmp_path):
 
 def test_asking_a_pipe_for_its_length_loses_none_of_it(speech):
     outlet, inlet = os.pipe()
-    with open(inlet, "wb") as writer:
+    with os.fdopen(inlet, "wb") as writer:
         writer.write(saved(speech[:1000]))
-    with open(outlet, "rb") as pipe:
+    with os.fdopen(outlet, "rb") as pipe:
         assert (stated_seconds(pipe), len(read_audio(pipe))) == (None, 1000)
 
 
