@@ -20,7 +20,6 @@ from samevoice.formats.manifests import (
     read_manifest,
     read_records,
 )
-from samevoice.formats.manifests.kaldi import read_scp
 from samevoice.formats.manifests.rows import span_suffix
 from samevoice.support.errors import InputError
 from samevoice.support.storage import PathLike
@@ -35,7 +34,6 @@ __all__ = [
     "locate",
     "media_files",
     "read_labelled",
-    "read_scp",
 ]
 
 

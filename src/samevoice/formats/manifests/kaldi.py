@@ -1,4 +1,4 @@
-"""Kaldi's data folders: wav.scp, and perhaps segments and utt2spk (kaldi-asr.org/doc/data_prep.html)."""
+"""Kaldi's data folders: wav.scp, and perhaps segments and utt2spk."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,15 +19,10 @@ def kaldi_rows(scp: Path, *, utterances: bool, needs_audio: bool) -> list[Listed
     speakers = dict(_pairs(utt2spk, "a speaker")) if is_folder and utt2spk.is_file() else {}
     if speakers and not needs_audio and not scp.exists():
         return [ListedRow("", name, speaker) for name, speaker in speakers.items()]
-    files = list(read_scp(scp) if needs_audio else _pairs(scp, "a path"))
+    files = list(_pairs(scp, "a path", refuse_commands=needs_audio))
     if is_folder and utterances and segments.is_file():
         return list(_segments(segments, dict(files), speakers))
     return [ListedRow(path, name, speakers.get(name)) for name, path in files]
-
-
-def read_scp(path: PathLike) -> Iterator[tuple[str, str]]:
-    """Each recording's name and path, as written."""
-    return _pairs(path, "a path", refuse_commands=True)
 
 
 def _pairs(path: PathLike, value: str, *, refuse_commands: bool = False) -> Iterator[tuple[str, str]]:
@@ -43,7 +38,7 @@ def _pairs(path: PathLike, value: str, *, refuse_commands: bool = False) -> Iter
 def _segments(path: Path, files: dict[str, str], speakers: dict[str, str]) -> Iterator[ListedRow]:
     for place, line in numbered_lines(path):
         fields = line.split()
-        if len(fields) < 4 or not "".join(fields[4:] or "0").isdecimal() or len(fields) > 5:
+        if not (len(fields) == 4 or (len(fields) == 5 and fields[4].isdecimal())):  # the fifth is a channel
             raise InputError(f"{place}: expected an utterance name, a recording, a start and an end.")
         name, recording = fields[:2]
         start, end = map(seconds_in, fields[2:4])
