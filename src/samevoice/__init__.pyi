@@ -1,9 +1,12 @@
 """The public names. Each is imported on first use."""
 
 from .archive import Archive, Hit, search
+from .audio.samples import Segment
 from .diarization import Diarization, Turn, diarize, evaluate_diarization
 from .embedding import Embedder, Embeddings, embed, load
 from .export import export_model
+from .formats.inputs import Manifest
+from .formats.transcripts import Cue, Word
 from .retrieval import Clusters, Neighbours, cluster, evaluate_clusters, evaluate_retrieval, retrieve, tune
 from .server import create_app
 from .support.errors import AudioError, ModelError, SameVoiceError
@@ -14,17 +17,21 @@ __all__ = [
     "Archive",
     "AudioError",
     "Clusters",
+    "Cue",
     "Diarization",
     "Embedder",
     "Embeddings",
     "Hit",
     "Library",
+    "Manifest",
     "Match",
     "ModelError",
     "Neighbours",
     "SameVoiceError",
+    "Segment",
     "Turn",
     "Verdict",
+    "Word",
     "adapt",
     "calibrate",
     "cluster",
