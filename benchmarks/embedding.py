@@ -1,6 +1,9 @@
 """Whole-process `samevoice embed` beside sherpa-onnx, on FLAC copies of the shared speech.
 
-usage: python -m benchmarks.embedding [--models campplus resnet34 builtin] [--sets wild clean] [--every N]
+usage: python -m benchmarks.embedding [--models campplus ...] [--sets wild ...] [--every N] [--work FOLDER]
+
+The models are campplus, resnet34, builtin and campplus.onnx. The last is the very file that sherpa-onnx runs, here
+with `--whole --precision exact`.
 """
 
 import argparse
@@ -10,7 +13,6 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
 import onnx
 import soundfile
 
@@ -28,7 +30,7 @@ CORES = len(os.sched_getaffinity(0))
 
 def flac_list(name, every, work):
     """A list of FLAC copies of every nth clip of a set, and their seconds."""
-    (work / name).mkdir(exist_ok=True)
+    (work / name).mkdir(parents=True, exist_ok=True)
     files = []
     for recording in expand(SHARED / "data" / name / "files.csv")[::every]:
         files.append(work / name / f"{Path(recording.name).stem}.flac")
@@ -62,15 +64,16 @@ def plain_export(model, path):
 
 
 def model_files(name, work):
-    """What samevoice loads, and what sherpa-onnx loads. ResNet34 has stand-in weights."""
+    """samevoice's options, and the file that sherpa-onnx loads. ResNet34 has stand-in weights."""
     if name == "builtin":
-        return name, None  # sherpa-onnx does not have its front end
-    ours, theirs = campplus() if name == "campplus" else work / name, work / f"{name}.onnx"
+        return ["--model", name], None  # sherpa-onnx does not have its front end
+    network = name.removesuffix(".onnx")
+    ours, theirs = campplus() if network == "campplus" else work / network, work / f"{network}.onnx"
     if not ours.exists():
-        write_bundle(standin_model(name), ours)
+        write_bundle(standin_model(network), ours)
     if not theirs.exists():
         plain_export(resolve(ours)[0], theirs)
-    return ours, theirs
+    return ["--model", ours] if name == network else ["--model", theirs, "--whole", "--precision", "exact"], theirs
 
 
 def sherpa(model, listing, processes):
@@ -78,31 +81,28 @@ def sherpa(model, listing, processes):
 
 
 def compare(name, sets, every, work):
-    ours, theirs = model_files(name, work)
+    options, theirs = model_files(name, work)
     sample, _ = flac_list("wild", 40, work)
     processes = theirs and min({1, CORES}, key=lambda processes: sherpa(theirs, sample, processes))
     with tempfile.TemporaryDirectory() as cache:
 
-        def embed(listing, *options):
-            command = [*SAMEVOICE, "embed", listing, "--model", ours, "-o", work / "vectors.npy", *options]
-            return run(command, SAMEVOICE_CACHE=cache), np.load(work / "vectors.npy")
+        def embed(listing, *more):
+            command = [*SAMEVOICE, "embed", listing, *options, *more, "-o", work / "vectors.npy"]
+            return run(command, SAMEVOICE_CACHE=cache)
 
-        first_use = embed(sample, "--no-cache")[0].seconds
-        exact, again = embed(sample, "--no-cache", "--precision", "exact")[1], embed(sample, "--no-cache")
-        preparation, cosine = first_use - again[0].seconds, (exact * again[1]).sum(axis=1).min()
+        preparation = embed(sample, "--no-cache").seconds - embed(sample, "--no-cache").seconds
         for set_name in sets:
             listing, seconds = flac_list(set_name, every, work)
-            peer, (own, _) = theirs and sherpa(theirs, listing, processes), embed(listing)
+            peer, own = theirs and sherpa(theirs, listing, processes), embed(listing)
             peer_speed = f"{seconds / peer:.0f} ({processes} x {CORES // processes})" if peer else ""
             speeds = peer_speed, f"{seconds / own.seconds:.0f}", f"{peer / own.seconds:.2f}" if peer else ""
-            rest = f"{own.peak_gb:.2f}", f"{preparation:.1f}", f"{cosine:.4f}"
-            yield name, f"{set_name}, {seconds:.0f} s", *speeds, *rest
+            yield name, f"{set_name}, {seconds:.0f} s", *speeds, f"{own.peak_gb:.2f}", f"{preparation:.1f}"
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--models", nargs="+", default=["campplus", "resnet34", "builtin"])
-    parser.add_argument("--sets", nargs="+", default=["wild", "clean"])
+    parser.add_argument("--models", nargs="+", default=["campplus"])
+    parser.add_argument("--sets", nargs="+", default=["wild", "real/world", "real/studio"])
     parser.add_argument("--every", type=int, default=1, help="use every nth clip")
     parser.add_argument("--work", type=Path, help="keep the FLAC copies and exports here between runs")
     options = parser.parse_args()
@@ -111,8 +111,8 @@ def main():
         work.mkdir(exist_ok=True)
         print(machine())
         header = ["Model", "Audio", "sherpa-onnx, s/s (processes x threads)", "samevoice, s/s", "Ratio", "Peak GB"]
-        rows = [row for name in options.models for row in compare(name, options.sets, options.every, work)]
-        print_table([*header, "First use adds, s", "Worst cosine to exact"], rows)
+        rows = (row for name in options.models for row in compare(name, options.sets, options.every, work))
+        print_table([*header, "First use adds, s"], rows)
 
 
 if __name__ == "__main__":
