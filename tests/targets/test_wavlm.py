@@ -18,7 +18,7 @@ from samevoice.models.bundle import write_bundle
 from samevoice.models.catalog import CATALOG
 from samevoice.models.resolve import resolve
 from samevoice.runtime import open_engine
-from samevoice.runtime.int8.transformer import int8_columns
+from samevoice.runtime.int8.rounding import int8_columns
 from samevoice.runtime.torch_engine import BatchEngine, TorchEngine
 from samevoice.support.arrays import unit
 from samevoice.support.errors import ModelError, UsageError

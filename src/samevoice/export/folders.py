@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from samevoice.export.checking import ExportCheck
-from samevoice.features.filterbank import BINS
+from samevoice.features import FILTERBANKS
 from samevoice.models.bundle import HUB_WEIGHTS, is_bundle, read_bundle, save_safetensors, write_bundle
 from samevoice.models.containers import read_model
 from samevoice.models.mlx_layout import to_mlx
@@ -20,7 +20,7 @@ _MLX_MODEL_TYPE = "wespeaker-resnet34-lm"
 
 def export_mlx(model: Model, folder: Path) -> float:
     """Returns the agreement of the written weights, read back and run on the CPU, so MLX itself is not needed."""
-    if (model.network.family, model.front_end) != ("resnet", "wespeaker"):
+    if (model.network.family, list(model.network.sizes), model.front_end) != ("resnet", ["dimensions"], "wespeaker"):
         raise UsageError(
             f"--to mlx is for WeSpeaker's ResNet34, and {model.source} is not one. --device mlx needs no export."
         )
@@ -32,7 +32,7 @@ def export_mlx(model: Model, folder: Path) -> float:
     settings = {
         "model_type": _MLX_MODEL_TYPE,
         "sample_rate": SAMPLE_RATE,
-        "n_mels": BINS,
+        "n_mels": FILTERBANKS[model.front_end].bins,
         "embedding_dim": model.dimensions,
         "layers": [3, 4, 6, 3],
         "channels": [32, 64, 128, 256],

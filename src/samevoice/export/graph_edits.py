@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from samevoice.features import FILTERBANKS
 from samevoice.features.basis import spectral_matrices
-from samevoice.features.filterbank import HOP_SAMPLES, Filterbank
+from samevoice.features.filterbank import Filterbank
 from samevoice.runtime.editing import Builder
 
 
@@ -58,7 +58,7 @@ class Additions(Builder):
         spectrum, mel = spectral_matrices(bank)
         if bank.reflected_samples:
             x = op("Pad", x, [0, bank.reflected_samples] * 2, mode="reflect")
-        x = op("Conv", op("Unsqueeze", x, [1]), spectrum.T[:, None], strides=[HOP_SAMPLES])
+        x = op("Conv", op("Unsqueeze", x, [1]), spectrum.T[:, None], strides=[bank.hop_samples])
         x = op("MatMul", op("Transpose", op("Mul", x, x), perm=[0, 2, 1]), mel)
         x = op("Mul", op("Log", op("Max", x, bank.floor)), bank.log_scale)
         if bank.dynamic_range is not None:

@@ -42,7 +42,7 @@ def export_onnx(
             return "int8", cosine
         log.info("int8 reaches a cosine of only %.4f, so the weights are stored in float16.", cosine)
     # Folding would hold several copies of a transformer's weights, and it has next to nothing to fold.
-    graph = bound_graph(model) if model.network.family == "wavlm" else folded_graph(model)
+    graph = bound_graph(model) if model.family.is_transformer else folded_graph(model)
     content = _finished(graph, model, waveform, half=quantise)
     del graph
     cosine = agreement.require(_runner(content, model, waveform), INT8_COSINE if quantise else FLOAT_COSINE)

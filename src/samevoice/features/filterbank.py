@@ -1,4 +1,4 @@
-"""Log mel energies every 10 ms, in Kaldi's convention and in torchaudio's."""
+"""Log mel energies, in Kaldi's convention and in torchaudio's."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,22 +11,34 @@ from samevoice.support.arrays import SAMPLE_RATE, Floats
 
 BINS = 80
 FRAME_SAMPLES = 400
-HOP_SAMPLES = 160
 FFT_SIZE = 512
+FFT_HERTZ = np.arange(FFT_SIZE // 2 + 1, dtype=np.float64) * SAMPLE_RATE / FFT_SIZE
+KALDI_FLOOR = float(np.finfo(np.float32).eps)
+PREEMPHASIS = 0.97
 
 
 @dataclass(frozen=True, eq=False)
 class Filterbank:
-    """Turns [..., samples] into [..., frames, 80]. Its fields are all that another runtime needs to do the same."""
+    """Turns [..., samples] into [..., frames, bins]. Its fields are all that another runtime needs to do the same."""
 
-    window: Floats
-    mel: Floats  # [257, 80]
+    window: Floats  # as long as a frame
+    mel: Floats  # [257, bins]
     floor: float
+    hop_samples: int = 160
     reflected_samples: int = 0  # added at each end
-    preemphasis: float | None = None  # comes after each frame has lost its mean, as in Kaldi
+    remove_offset: bool = False  # each frame's mean
+    preemphasis: float = 0.0  # within each frame, as in Kaldi
     log_scale: float = 1.0
     dynamic_range: float | None = None  # below the clip's maximum
-    subtract_mean: bool = False
+    subtract_mean: bool = False  # each bin's, over the clip
+
+    @property
+    def frame_samples(self) -> int:
+        return len(self.window)
+
+    @property
+    def bins(self) -> int:
+        return int(self.mel.shape[1])
 
     def __call__(self, samples: Floats) -> Floats:
         features = self.log_energies(samples)
@@ -38,45 +50,54 @@ class Filterbank:
 
     def log_energies(self, samples: Floats) -> Floats:
         """The features before anything that depends on the whole clip."""
+        energies = self.energies(samples)
+        np.log(np.maximum(energies, self.floor, out=energies), out=energies)
+        return energies if self.log_scale == 1 else energies * np.float32(self.log_scale)
+
+    def energies(self, samples: Floats) -> Floats:
         if self.reflected_samples:
             samples = np.pad(samples, [(0, 0)] * (samples.ndim - 1) + [(self.reflected_samples,) * 2], "reflect")
-        frames = sliding_window_view(samples, FRAME_SAMPLES, axis=-1)[..., ::HOP_SAMPLES, :]
         # An unscaled float32 transform takes NumPy's float64 loop, at a third of the speed.
-        spectrum = np.fft.rfft(self.windowed(frames), norm="forward").view(np.float32)
+        spectrum = np.fft.rfft(self.windowed(samples), norm="forward").view(np.float32)
         np.square(spectrum, out=spectrum)
-        energies = (spectrum[..., ::2] + spectrum[..., 1::2]) @ self.mel * np.float32(FFT_SIZE**2)
-        features: Floats = np.log(np.maximum(energies, self.floor, out=energies), out=energies)
-        return features * np.float32(self.log_scale)
+        energies: Floats = (spectrum[..., ::2] + spectrum[..., 1::2]) @ self.mel * np.float32(FFT_SIZE**2)
+        return energies
 
-    def windowed(self, frames: Floats) -> Floats:
-        """[..., 400] frames made ready for the FFT, as [..., 512]. The map is linear."""
+    def windowed(self, samples: Floats) -> Floats:
+        """The frames made ready for the FFT, as [..., frames, 512]. The map is linear."""
+        # Frames overlap, so the samples are emphasised once, and then each frame's first and its mean are put right.
+        emphasised = samples.copy()
+        emphasised[..., 1:] -= self.preemphasis * samples[..., :-1]
+        both = sliding_window_view(np.stack([samples, emphasised]), self.frame_samples, axis=-1)
+        frames, emphasised = both[..., :: self.hop_samples, :]
+        gain = 1 - self.preemphasis  # of a constant
+        offsets = np.einsum("...i->...", frames) * (self.remove_offset / self.frame_samples)
         padded = np.zeros((*frames.shape[:-1], FFT_SIZE), np.float32)
-        ready = padded[..., :FRAME_SAMPLES]
-        if self.preemphasis is None:
-            ready[:] = frames
-        else:
-            centred = frames - frames.mean(axis=-1, keepdims=True)
-            np.multiply(centred[..., :-1], -self.preemphasis, out=ready[..., 1:])
-            ready[..., 0] = -self.preemphasis * centred[..., 0]
-            ready += centred
+        ready = padded[..., : self.frame_samples]
+        np.subtract(emphasised, gain * offsets[..., None], out=ready)
+        ready[..., 0] = gain * (frames[..., 0] - offsets)
         ready *= self.window
         return padded
 
 
-def kaldi_fbank(window: Literal["povey", "hamming"], scale: float) -> Filterbank:
+def kaldi_fbank(window: Literal["povey", "hamming"], scale: float, top_hertz: float = 8000) -> Filterbank:
     """Kaldi's fbank without dither on samples times `scale`, less each bin's mean over the clip."""
     taper = np.hanning(FRAME_SAMPLES) ** 0.85 if window == "povey" else np.hamming(FRAME_SAMPLES)
-    mel = _triangles(_mel(_FFT_HERTZ), _mel_corners(8000))
-    floor = float(np.finfo(np.float32).eps)
-    return Filterbank((scale * taper).astype(np.float32), mel, floor, preemphasis=0.97, subtract_mean=True)
+    return Filterbank(
+        (scale * taper).astype(np.float32),
+        triangles(_mel(FFT_HERTZ), _mel_corners(top_hertz)),
+        KALDI_FLOOR,
+        remove_offset=True,
+        preemphasis=PREEMPHASIS,
+        subtract_mean=True,
+    )
 
 
 def log_mel() -> Filterbank:
     """Decibels of centred Hann frames, with a floor 80 dB under the clip's own maximum."""
-    corners = 700 * np.expm1(_mel_corners(7600))
     return Filterbank(
-        np.hanning(FRAME_SAMPLES + 1)[:-1].astype(np.float32),
-        _triangles(_FFT_HERTZ, corners),
+        periodic_hann(FRAME_SAMPLES),
+        triangles(FFT_HERTZ, 700 * np.expm1(_mel_corners(7600))),
         floor=1e-10,
         reflected_samples=FRAME_SAMPLES // 2,
         log_scale=10 / np.log(10),
@@ -84,18 +105,21 @@ def log_mel() -> Filterbank:
     )
 
 
-_FFT_HERTZ = np.arange(FFT_SIZE // 2 + 1, dtype=np.float64) * SAMPLE_RATE / FFT_SIZE
+def periodic_hann(samples: int) -> Floats:
+    return np.hanning(samples + 1)[:-1].astype(np.float32)
+
+
+def triangles(positions: NDArray[np.float64], corners: NDArray[np.float64]) -> Floats:
+    """[positions, bins]: each bin rises from one corner to a peak of one at the next, and falls to the third."""
+    peaks = np.eye(len(corners))[1:-1]
+    return np.stack([np.interp(positions, corners, peak) for peak in peaks], axis=1).astype(np.float32)
 
 
 def _mel(hertz: NDArray[np.float64]) -> NDArray[np.float64]:
+    """HTK's scale, without its factor of 1127."""
     return np.log1p(hertz / 700)
 
 
 def _mel_corners(top_hertz: float) -> NDArray[np.float64]:
     low, high = _mel(np.array([20.0, top_hertz])).tolist()
     return np.linspace(low, high, BINS + 2, dtype=np.float64)
-
-
-def _triangles(positions: NDArray[np.float64], corners: NDArray[np.float64]) -> Floats:
-    peaks = np.eye(BINS + 2)[1:-1]
-    return np.stack([np.interp(positions, corners, peak) for peak in peaks], axis=1).astype(np.float32)

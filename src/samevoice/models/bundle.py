@@ -16,7 +16,8 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from samevoice.models.containers import check_description, description, read_tensors
-from samevoice.models.model import Model, Network, shipped_graph
+from samevoice.models.families import Network
+from samevoice.models.model import Model, shipped_graph
 from samevoice.support.errors import ModelError, SameVoiceError, UsageError
 from samevoice.support.storage import replacing
 from samevoice.support.versions import read_json, to_json

@@ -1,7 +1,6 @@
 """Other people's model files: which network they hold, and its tensors under our names."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,10 @@ from numpy.typing import NDArray
 from samevoice.features import FRONT_ENDS
 from samevoice.models.catalog import CATALOG
 from samevoice.models.checkpoint import read_checkpoint
+from samevoice.models.families import FAMILIES, Family, Network
 from samevoice.models.mlx_layout import from_mlx, is_mlx
-from samevoice.models.model import Model, Network, Tensors
-from samevoice.models.wavlm import is_wavlm, read_wavlm
+from samevoice.models.model import Model, Tensors
+from samevoice.models.wavlm import read_wavlm
 from samevoice.support.errors import ModelError, UsageError
 from samevoice.support.storage import file_sha256
 from samevoice.support.text import read_text
@@ -26,27 +26,6 @@ _WRAPPERS = ("module.", "resnet.")
 _TRAINING_HEADS = ("projection.", "classifier.")
 
 
-@dataclass(frozen=True)
-class _Family:
-    name: str
-    signature: str  # a tensor that no family further up has
-    sizes: Mapping[str, str]  # each size is the first axis of this tensor
-    front_end: str | None
-
-
-_FAMILIES = (
-    _Family("campplus", "head.conv1.weight", {"dimensions": "xvector.dense.linear.weight"}, None),
-    _Family(
-        "ecapa",
-        "input_tdnn.conv.weight",
-        {"channels": "input_tdnn.conv.weight", "dimensions": "fc_emb.weight"},
-        "log-mel",
-    ),
-    _Family("eres2net", "layer1.0.convs.0.weight", {"dimensions": "seg_1.weight"}, "3d-speaker"),
-    _Family("resnet", "layer1.0.conv1.weight", {"dimensions": "seg_1.weight"}, "wespeaker"),
-)
-
-
 def read_model(
     path: Path, source: str, front_end: str | None, *, norm_first: bool = False, fresh_head: bool = False
 ) -> Model:
@@ -54,26 +33,22 @@ def read_model(
     tensors = read_tensors(path)
     if described := _own_description(path):
         return Model(source, *described, tensors)
-    if is_wavlm(tensors):
-        return read_wavlm(path, source, tensors, norm_first=norm_first, fresh_head=fresh_head)
     if is_mlx(tensors):
         tensors = from_mlx(tensors)
-    family = next((family for family in _FAMILIES if family.signature in tensors), None)
-    if family is None:
+    name = next((name for name, family in FAMILIES.items() if family.recognises(tensors)), None)
+    if name is None:
         found = f"its first tensor is {next(iter(tensors))}" if tensors else "it holds no tensors"
-        known = ", ".join(f"{family.signature} ({family.name})" for family in _FAMILIES)
+        known = ", ".join(f"{family.signature} ({name})" for name, family in FAMILIES.items())
         raise ModelError(f"{path} is not a speaker model that samevoice knows: {found}, and it has none of {known}.")
-    for name in family.sizes.values():
-        if name not in tensors or not tensors[name].ndim:
-            raise ModelError(f"{path} does not fit the {family.name} network: tensor {name} is missing.")
-    front_end = _published_front_end(path) or front_end or family.front_end or _front_end_of_config(path.parent)
-    if front_end is None:
-        raise UsageError(
-            f"{path} is a CAM++, which is trained with either of two front ends, and its tensors do not say which. "
-            "Pass --front-end 3d-speaker or --front-end wespeaker, after the toolkit that trained it."
-        )
-    sizes = {size: len(tensors[name]) for size, name in family.sizes.items()}
-    return Model(source, Network(family.name, sizes), front_end, tensors)
+    family = FAMILIES[name]
+    if family.is_transformer:
+        return read_wavlm(path, source, tensors, norm_first=norm_first, fresh_head=fresh_head)
+    for tensor in family.widths.values():
+        if tensor not in tensors or not tensors[tensor].ndim:
+            raise ModelError(f"{path} does not fit the {name} network: tensor {tensor} is missing.")
+    if source not in CATALOG:
+        front_end = _published_front_end(path) or front_end
+    return Model(source, Network(name, family.sizes_of(tensors)), front_end or _front_end_of(path, family), tensors)
 
 
 def read_tensors(path: Path) -> Tensors:
@@ -117,6 +92,8 @@ def _own_description(path: Path) -> tuple[Network, str] | None:
 
 
 def check_description(path: Path, network: Network, front_end: str) -> None:
+    if network.family not in FAMILIES:
+        raise ModelError(f"{path} names a network that cannot be built, {network.family}.")
     if front_end not in FRONT_ENDS:
         raise ModelError(f"{path} names an unknown front end, {front_end}.")
     if not isinstance(network.sizes.get("dimensions"), int):
@@ -128,11 +105,18 @@ def _published_front_end(path: Path) -> str | None:
     return next((entry.front_end for entry in CATALOG.values() if entry.sha256 == checksum), None)
 
 
-def _front_end_of_config(folder: Path) -> str | None:
+def _front_end_of(path: Path, family: Family) -> str:
     """WeSpeaker's config has `model_args`; 3D-Speaker's names its own package, or ModelScope's task."""
-    text = "".join(
-        read_text(path) for name in ("config.yaml", "configuration.json") if (path := folder / name).is_file()
-    )
+    if len(family.front_ends) == 1:
+        return family.front_ends[0]
+    configs = map(path.with_name, ("config.yaml", "configuration.json"))
+    text = "".join(read_text(config) for config in configs if config.is_file())
     if "model_args" in text:
         return "wespeaker"
-    return "3d-speaker" if "speakerlab" in text or "speaker-verification" in text else None
+    if "speakerlab" in text or "speaker-verification" in text:
+        return "3d-speaker"
+    choices = " or ".join(f"--front-end {name}" for name in family.front_ends)
+    raise UsageError(
+        f"{path} holds a network that is trained with several front ends, and its tensors do not say which. "
+        f"Pass {choices}, after the toolkit that trained it."
+    )

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from samevoice.models.batch_norm import folded_norm, shifting_norm
 from samevoice.models.model import Tensors
 from samevoice.support.arrays import Floats
-
-_EPS = 1e-5
 
 
 def is_mlx(tensors: Tensors) -> bool:
@@ -20,10 +19,8 @@ def to_mlx(tensors: Mapping[str, Floats]) -> Tensors:
     for name, kernel in tensors.items():
         if kernel.ndim == 4:
             layer = name.removesuffix(".weight").removesuffix(".0")
-            norm = _unfused_names(layer)[1]
-            scale = tensors[f"{norm}.weight"] / np.sqrt(tensors[f"{norm}.running_var"].astype(np.float64) + _EPS)
+            scale, fused[f"{layer}.bias"] = folded_norm(tensors, _unfused_names(layer)[1])
             fused[f"{layer}.weight"] = kernel.transpose(0, 2, 3, 1) * scale[:, None, None, None]
-            fused[f"{layer}.bias"] = tensors[f"{norm}.bias"] - tensors[f"{norm}.running_mean"] * scale
     return {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in fused.items()}
 
 
@@ -38,9 +35,7 @@ def from_mlx(fused: Tensors) -> Tensors:
         elif kind == "weight" and tensor.ndim == 4:
             tensors[f"{convolution}.weight"] = np.ascontiguousarray(tensor.transpose(0, 3, 1, 2))
         elif kind == "bias":
-            tensors[f"{norm}.bias"] = tensor
-            for statistic, value in (("weight", 1), ("running_mean", 0), ("running_var", 1 - _EPS)):
-                tensors[f"{norm}.{statistic}"] = np.full_like(tensor, value)
+            tensors |= shifting_norm(norm, tensor)
         else:
             tensors[name] = tensor  # the strict check names it
     return tensors

@@ -5,38 +5,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 
+from samevoice.features import FRONT_ENDS
+from samevoice.models.families import ARCHITECTURES as ARCHITECTURES
+from samevoice.models.families import FAMILIES, Family
+from samevoice.models.families import Network as Network
 from samevoice.support.arrays import Floats
 from samevoice.support.derived import derived
 from samevoice.support.errors import ModelError, first_few, require_extra
 
 GRAPHS = Path(__file__).parent / "graphs"
 _TRACE_VERSION = 2  # raise it when a network in samevoice.nets changes
+_TRACED_SAMPLES = 4000
 
 Tensors = dict[str, Floats]
-
-
-class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The arguments of `samevoice.nets.build`. `sizes` always has `dimensions`."""
-
-    family: str
-    sizes: dict[str, Any]
-
-
-ARCHITECTURES = {
-    "campplus": Network("campplus", {"dimensions": 192}),
-    "campplus-512": Network("campplus", {"dimensions": 512}),
-    "resnet34": Network("resnet", {"dimensions": 256}),
-    "eres2netv2": Network("eres2net", {"dimensions": 192}),
-    "ecapa-teacher": Network("ecapa", {"channels": 512, "dimensions": 192}),
-    "ecapa-student": Network("ecapa", {"channels": 256, "dimensions": 128}),
-    "ecapa-quick": Network("ecapa", {"channels": 256, "dimensions": 128, "stride": 4}),
-}
-"""The networks whose weightless graphs ship in the package."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +34,10 @@ class Model:
     tensors: Mapping[str, Floats] = field(repr=False)
     folder: Path | None = None  # a bundle's folder
     own_graph: bytes | None = field(default=None, repr=False)  # for a network outside ARCHITECTURES
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.network.family]
 
     @property
     def dimensions(self) -> int:
@@ -83,7 +72,8 @@ class Model:
         self.check_against_torch()
         from samevoice.nets import trace
 
-        return trace(self.network.family, self.network.sizes, self.tensors)
+        example = FRONT_ENDS[self.front_end](np.zeros(_TRACED_SAMPLES, np.float32))
+        return trace(self.network.family, self.network.sizes, self.tensors, example)
 
     def check_tensors(self, expected: Mapping[str, tuple[int, ...]]) -> None:
         """Raise ModelError, naming the tensor, unless the model has exactly these, all finite."""

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from samevoice.models.model import Model, Network, Tensors
+from samevoice.models.families import Network
+from samevoice.models.model import Model, Tensors
 from samevoice.support.errors import ModelError
 from samevoice.support.text import read_text
 
@@ -52,10 +53,6 @@ class Backbone(msgspec.Struct):
 def wavlm_network(backbone: Backbone, hidden: int, dimensions: int, norm_first: bool = False) -> Network:
     sizes = {"hidden": hidden, "dimensions": dimensions, "norm_first": norm_first}
     return Network("wavlm", {"backbone": msgspec.to_builtins(backbone), **sizes})
-
-
-def is_wavlm(tensors: Tensors) -> bool:
-    return any(name.endswith(_PROJECTION) for name in tensors)
 
 
 def read_wavlm(path: Path, source: str, tensors: Tensors, *, norm_first: bool, fresh_head: bool) -> Model:

@@ -1,4 +1,4 @@
-"""Each network, written once in PyTorch with its authors' tensor names.
+"""Each network, written once in PyTorch with its authors' tensor names. A family's module names its class `NETWORK`.
 
 Every network maps a front end's output, [batch, frames, 80] or for WavLM [batch, samples], to [batch, dimensions], not
 normalised. For a padded batch, pass each clip's true length as well: the padding then changes nothing.
@@ -7,20 +7,13 @@ normalised. For a padded batch, pass each clip's true length as well: the paddin
 import warnings
 from collections.abc import Mapping
 from importlib import import_module
+from importlib.util import find_spec
 
 import torch
 from torch import nn
 
 from samevoice.nets.tracing import weightless_graph
-from samevoice.support.arrays import SAMPLE_RATE, Floats
-
-_CLASSES = {
-    "campplus": "CamPlusPlus",
-    "resnet": "ResNet",
-    "eres2net": "ERes2NetV2",
-    "ecapa": "Ecapa",
-    "wavlm": "SpeakerWavLM",
-}
+from samevoice.support.arrays import Floats
 
 
 def build(
@@ -46,16 +39,16 @@ def tensor_shapes(family: str, sizes: Mapping[str, object]) -> dict[str, tuple[i
     return {name: tuple(value.shape) for name, value in _weights(_hollow(family, sizes)).items()}
 
 
-def trace(family: str, sizes: Mapping[str, object], tensors: Mapping[str, Floats]) -> bytes:
-    """The network's weightless ONNX graph."""
-    example = torch.zeros(1, SAMPLE_RATE // 4) if family == "wavlm" else None
+def trace(family: str, sizes: Mapping[str, object], tensors: Mapping[str, Floats], example: Floats) -> bytes:
+    """The network's weightless ONNX graph. `example` is what its front end gives for some clip."""
     with torch.no_grad():
-        return weightless_graph(build(family, sizes, tensors, copy=False), example)
+        return weightless_graph(build(family, sizes, tensors, copy=False), torch.tensor(example)[None])
 
 
 def _network_class(family: str) -> type[nn.Module]:
-    name = _CLASSES[family]
-    network_class: type[nn.Module] = getattr(import_module(f"{__name__}.{family}"), name)
+    if not (family.isidentifier() and find_spec(f"{__name__}.{family}")):
+        raise KeyError(family)
+    network_class: type[nn.Module] = vars(import_module(f"{__name__}.{family}"))["NETWORK"]
     return network_class
 
 

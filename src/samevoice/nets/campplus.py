@@ -116,3 +116,6 @@ class CamPlusPlus(nn.Module):
             x = self.xvector[f"transit{block}"](x)
         embedding: Tensor = self.xvector["dense"](statistics(self.xvector["out_nonlinear"](x), lengths))
         return embedding.flatten(1)
+
+
+NETWORK = CamPlusPlus

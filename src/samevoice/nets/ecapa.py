@@ -113,3 +113,6 @@ def _initialise(layer: nn.Module) -> None:
         nn.init.xavier_uniform_(layer.weight)
     if isinstance(layer, nn.Conv1d | nn.Linear) and layer.bias is not None:
         nn.init.zeros_(layer.bias)
+
+
+NETWORK = Ecapa

@@ -74,3 +74,6 @@ class ERes2NetV2(nn.Module):
         x = self.fuse34(self.layer4(x, lengths), self.layer3_ds(x))
         embedding: Tensor = self.seg_1(statistics(x.flatten(1, 2), lengths, eps=1e-8).flatten(1))
         return embedding
+
+
+NETWORK = ERes2NetV2

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from samevoice.features import FILTERBANKS
 from samevoice.features.basis import spectral_matrices
-from samevoice.features.filterbank import FRAME_SAMPLES, HOP_SAMPLES, Filterbank
+from samevoice.features.filterbank import Filterbank
 from samevoice.nets.layers import Lengths, masked, statistics, time_mean
 
 
@@ -33,9 +33,9 @@ class LogMel(nn.Module):
         if bank.reflected_samples:
             samples = _reflected(samples, lengths, bank.reflected_samples)
         if lengths is not None:
-            lengths = (lengths + 2 * bank.reflected_samples - FRAME_SAMPLES) // HOP_SAMPLES + 1
+            lengths = (lengths + 2 * bank.reflected_samples - bank.frame_samples) // bank.hop_samples + 1
         with torch.autocast(samples.device.type, enabled=False):
-            energies = (samples.unfold(1, FRAME_SAMPLES, HOP_SAMPLES) @ self.spectrum).square() @ self.mel
+            energies = (samples.unfold(1, bank.frame_samples, bank.hop_samples) @ self.spectrum).square() @ self.mel
         x = (masked(energies.transpose(1, 2), lengths).clamp(min=bank.floor)).log() * bank.log_scale
         if bank.dynamic_range is not None:
             x = x.maximum(x.amax((1, 2), keepdim=True) - bank.dynamic_range)

@@ -30,3 +30,6 @@ class ResNet(nn.Module):
             x = stage(x, lengths)
         embedding: Tensor = self.seg_1(statistics(x.flatten(1, 2), lengths, eps=1e-7).flatten(1))
         return embedding
+
+
+NETWORK = ResNet

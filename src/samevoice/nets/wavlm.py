@@ -92,3 +92,6 @@ def _normalise_over_time(norm: nn.GroupNorm, x: Tensor, lengths: Lengths) -> Ten
 
     centred = x.float() - mean(x.float())
     return (centred * (norm.weight / (mean(centred * centred) + norm.eps).sqrt()) + norm.bias).to(x.dtype)
+
+
+NETWORK = SpeakerWavLM

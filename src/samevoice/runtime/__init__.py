@@ -23,7 +23,7 @@ def open_engine(model: Model, precision: Precision, device: str) -> Engine:
 
         return cuda_engine(model, precision, int(gpu[1] or 0))
     if device == "mlx":
-        if model.network.family == "wavlm":
+        if model.family.is_transformer:
             raise UsageError(f"{model.source} is a WavLM model, which runs on cpu or cuda but not on mlx.")
         require_extra("mlx", "mlx")
         from samevoice.runtime.mlx_engine import MlxEngine

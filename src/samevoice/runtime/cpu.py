@@ -17,7 +17,7 @@ from samevoice.support.derived import derived
 from samevoice.support.errors import require_extra
 from samevoice.support.progress import log
 
-PREPARATION_VERSION = 6
+PREPARATION_VERSION = 7
 """Raise it with any change to how graphs are quantised or optimised."""
 
 PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if present)
@@ -28,7 +28,7 @@ _WIDEST_DEVIATION = 8
 
 
 def cpu_engine(model: Model, precision: Precision) -> Engine:
-    if model.network.family == "wavlm":
+    if model.family.is_transformer:
         require_extra("torch", "torch", "transformers")
     tries_int8 = precision == "auto" and bears_int8(model) and PROCESSOR & _FAST_AT_INT8
     if tries_int8 and (graph := derived(f"int8 {_cache_key(model)}", lambda: _checked_int8_graph(model))):
@@ -56,12 +56,12 @@ class _Int8Engine(OnnxEngine):
 
 
 def bears_int8(model: Model) -> bool:
-    """With real weights, some clips fall to a cosine of 0.9 in an int8 ECAPA."""
-    return model.network.family != "ecapa" and model.front_end != "log-mel"
+    """`log-mel` keeps a recording's level, which no probe can stand for."""
+    return model.family.bears_int8 and model.front_end != "log-mel"
 
 
 def exact_engine(model: Model) -> Engine:
-    if model.network.family == "wavlm":
+    if model.family.is_transformer:
         # Torch runs on the weights where they lie; ONNX Runtime would make several copies of them.
         from samevoice.runtime.torch_engine import TorchEngine
 
@@ -84,7 +84,7 @@ def _checked_int8_graph(model: Model) -> bytes:
     from samevoice.runtime.graph import optimised
     from samevoice.runtime.int8 import quantised_graph
 
-    graph = optimised(quantised_graph(model), "this processor")
+    graph = optimised(quantised_graph(model), "this processor", keep_layout=not model.family.is_transformer)
     cosine = Agreement(exact_engine(model)).cosine(OnnxEngine(graph, model.front_end, "on trial"))
     if not cosine >= INT8_COSINE:
         log.info("In int8, %s keeps a cosine of only %.3f, so it runs in float32.", model.source, cosine)

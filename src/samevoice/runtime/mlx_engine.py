@@ -11,6 +11,7 @@ import onnx
 from onnx import numpy_helper
 
 from samevoice.features import FRONT_ENDS
+from samevoice.models.batch_norm import scale_and_shift
 from samevoice.models.model import Model
 from samevoice.runtime.editing import attributes
 from samevoice.runtime.graph import folded_graph
@@ -29,8 +30,8 @@ def _conv(x: Any, kernel: Any, bias: Any = 0, *, strides: Any, pads: Any, dilati
 
 
 def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *, epsilon: float, **_: Any) -> Any:
-    scale = weight * mx.rsqrt(variance + epsilon)
-    return mx.moveaxis(mx.moveaxis(x, 1, -1) * scale + (bias - mean * scale), -1, 1)
+    scale, shift = scale_and_shift(weight, bias, mean, variance, epsilon)
+    return mx.moveaxis(mx.moveaxis(x, 1, -1) * scale + shift, -1, 1)
 
 
 def _slice(x: Any, starts: Any, ends: Any, axes: Any, steps: Any = None) -> Any:

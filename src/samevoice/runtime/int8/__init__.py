@@ -13,7 +13,7 @@ from samevoice.runtime.probe import calibration_clips
 
 def quantised_graph(model: Model) -> onnx.ModelProto:
     """The model's graph in int8, for ONNX Runtime. Its input and output stay float32."""
-    if model.network.family == "wavlm":
+    if model.family.is_transformer:
         return int8_transformer(model)
     graph = folded_graph(model)
     return Rewriter(graph, observe(graph, map(FRONT_ENDS[model.front_end], calibration_clips()))).rewrite()

@@ -1,10 +1,11 @@
-"""The segmentation network with its recurrent layers, half of its work, in 8-bit integers."""
+"""A graph's LSTMs in 8-bit integers. They are half of the segmentation network's work."""
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-_LARGEST_WEIGHT = 63  # with more, the sums of two products overflow on processors without VNNI
+from samevoice.runtime.int8.rounding import int8_columns
+
 _LSTM_INPUTS = 8
 
 
@@ -16,10 +17,10 @@ def with_int8_lstms(graph: bytes) -> bytes:
             node.op_type, node.domain = "DynamicQuantizeLSTM", "com.microsoft"
             node.input.extend([""] * (_LSTM_INPUTS - len(node.input)))
             for name in node.input[1:3]:
-                weights = numpy_helper.to_array(tensors[name]).transpose(0, 2, 1)
-                scales = np.maximum(np.abs(weights).max(axis=1) / _LARGEST_WEIGHT, 1e-12)
-                tensors[name].CopyFrom(numpy_helper.from_array((weights / scales[:, None]).round().astype("i1"), name))
-                for part, values in {f"{name}.scale": scales, f"{name}.zero": np.zeros_like(scales, "i1")}.items():
+                directions = [int8_columns(weights.T) for weights in numpy_helper.to_array(tensors[name])]
+                levels, steps = map(np.stack, zip(*directions, strict=True))
+                tensors[name].CopyFrom(numpy_helper.from_array(levels, name))
+                for part, values in {f"{name}.scale": steps, f"{name}.zero": np.zeros_like(steps, np.int8)}.items():
                     model.graph.initializer.append(numpy_helper.from_array(values, part))
                     node.input.append(part)
     model.opset_import.append(helper.make_opsetid("com.microsoft", 1))

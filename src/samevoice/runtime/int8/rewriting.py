@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from samevoice.models.batch_norm import scale_and_shift
 from samevoice.runtime.editing import attributes
 from samevoice.runtime.int8.grids import Grids
 from samevoice.runtime.int8.layouts import LayoutEditor, Scaled, unscaled
@@ -81,9 +82,9 @@ class Rewriter(LayoutEditor):
         """As a convolution of each channel with one weight, which is one pass over the codes, ReLU included."""
         if not (source := self.codes.get(node.input[0])):
             return False
-        weight, bias, mean, variance = (self.constants[name] for name in node.input[1:])
-        scale = weight / np.sqrt(variance + attributes(node)["epsilon"])
-        shift, scale = bias - mean * scale, scale * source.steps
+        statistics = (self.constants[name] for name in node.input[1:])
+        scale, shift = scale_and_shift(*statistics, epsilon=attributes(node)["epsilon"])
+        scale *= source.steps
         steps = np.maximum(np.abs(scale) / 127, 1e-9 * np.abs(shift) + 1e-20)
         kernel = np.rint(scale / steps)
         bias = shift / steps + kernel * (source.zeros[0] - source.zeros)

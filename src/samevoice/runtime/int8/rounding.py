@@ -1,12 +1,12 @@
-"""Rounding a kernel to int8 so that its output changes as little as possible."""
+"""Rounding weights to int8, so that no processor overflows and the output changes as little as possible."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samevoice.support.arrays import Floats
 
-_DAMPING = 0.1
-_BLOCK = 32
+_DAMPING = 0.1  # of the mean variance, added to each input's, because the patches are few
+_BLOCK = 32  # inputs whose errors are passed on in one matrix product
 _GROUP = 576  # inputs that share their errors; the work grows with its square
 
 
@@ -14,12 +14,19 @@ def step_sizes(kernel: Floats) -> Floats:
     """For each output channel, the weight that one integer step stands for.
 
     Without VNNI, x86 adds the products of two neighbouring input channels in 16 bits, which saturate unless those
-    two weights together stay within int8 too.
+    two weights together stay within int8 too. That costs less precision than the usual halving of the range.
     """
     by_tap = np.moveaxis(kernel, 1, -1).reshape(len(kernel), -1)
     pairs = by_tap[:, :-1:2] + by_tap[:, 1::2]
-    steps: Floats = np.abs(np.hstack([by_tap, pairs])).max(axis=1) / 127
+    largest = np.maximum(np.abs(by_tap).max(axis=1), np.abs(pairs).max(axis=1, initial=0))
+    steps: Floats = np.maximum(largest / 127, np.finfo(np.float32).tiny)
     return steps
+
+
+def int8_columns(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """An [inputs, outputs] matrix rounded to the nearest levels, and each column's step."""
+    steps = step_sizes(matrix.T)
+    return np.rint(matrix / steps).astype(np.int8), steps
 
 
 def round_weights(weights: Floats, patches: Floats) -> NDArray[np.int8]:

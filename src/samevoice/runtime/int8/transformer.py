@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from samevoice.models.model import Model
 from samevoice.runtime.editing import Editor, attributes
+from samevoice.runtime.graph import checked_graph
+from samevoice.runtime.int8.rounding import int8_columns
 from samevoice.support.arrays import Floats
 
 _FEWEST_TERMS = 128  # a shorter sum gains nothing from int8
@@ -22,26 +23,9 @@ _KEEP_FRAMES_LEVEL = ("Add", "Concat", "Div", "Erf", "Mul", "Slice")  # GELU, an
 
 def int8_transformer(model: Model) -> onnx.ModelProto:
     """From standardised samples to the embedding, in standard operators. The float weights are never copied whole."""
-    weightless = onnx.load_from_string(model.graph())
-    slots = weightless.graph.input[1:]
-    model.check_tensors(
-        {slot.name: tuple(axis.dim_value for axis in slot.type.tensor_type.shape.dim) for slot in slots}
-    )
-    del weightless.graph.input[1:]
-    quantiser = _Quantiser(weightless)
+    quantiser = _Quantiser(checked_graph(model))
     quantiser.constants.update(model.tensors)
     return quantiser.rewrite()
-
-
-def int8_columns(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """Levels and each column's step.
-
-    Processors without VNNI add neighbouring products in 16 bits, which is safe while two neighbours add up to at
-    most 128 levels. That costs less precision than the usual halving of the range.
-    """
-    pairs = np.abs(weight[:-1:2] + weight[1::2]).max(axis=0)
-    steps = np.maximum(np.maximum(np.abs(weight).max(axis=0), pairs) / 127, np.finfo(np.float32).tiny)
-    return np.rint(weight / steps).astype(np.int8), steps
 
 
 class _Frames(NamedTuple):
