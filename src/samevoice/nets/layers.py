@@ -61,6 +61,7 @@ class BasicBlock(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, stride: tuple[int, int] = (1, 1)) -> None:
         super().__init__()
+        self.time_stride = stride[1]
         self.conv1 = conv2d(inputs, outputs, 3, stride)
         self.bn1 = nn.BatchNorm2d(outputs)
         self.conv2 = conv2d(outputs, outputs, 3)
@@ -68,13 +69,13 @@ class BasicBlock(nn.Module):
         self.shortcut = shortcut(inputs, outputs, stride)
 
     def forward(self, x: Tensor, lengths: Lengths) -> Tensor:
-        """`lengths` are those of the output."""
+        lengths = strided(lengths, self.time_stride)
         y = masked(self.bn1(self.conv1(x)).relu(), lengths)
         return masked((self.bn2(self.conv2(y)) + self.shortcut(x)).relu(), lengths)
 
 
 class Stage(nn.Sequential):
-    """Blocks in a row, each told the lengths of the stage's output."""
+    """Blocks in a row, all told the same lengths."""
 
     def forward(self, x: Tensor, lengths: Lengths = None) -> Tensor:
         for block in self:
