@@ -9,8 +9,7 @@ import pytest
 import soundfile
 
 import samevoice
-from samevoice.archive import Archive, archive, search
-from samevoice.archive.outputs import Stems
+from samevoice.archive import Archive, search
 from samevoice.diarization import diarize
 from samevoice.formats.rttm import read_rttm
 from samevoice.support.errors import InputError, UsageError
@@ -65,12 +64,6 @@ def test_one_person_has_one_label_and_equal_stems_stay_apart(home, add):
     assert (home / "out/index.sqlite").stat().st_mode & 0o077 == 0
 
 
-def test_stems_differ_in_rttm_and_where_case_is_ignored(tmp_path):
-    stems = Stems(["a b"])
-    names = ["A_b.wav", "a_B.mp3", "é" * 200 + ".wav"]
-    assert [stems.take(tmp_path / "x" / name) for name in names] == ["x-A_b", "a_B-2", "é" * 115]
-
-
 def test_a_rerun_does_only_new_and_changed_files_and_keeps_labels(home, add, converse):
     converse(home / "in/0 new.wav", "cat cat", first_clip=7)
     converse(home / "in/1990/my tape.wav", "bob bob", first_clip=1)
@@ -95,31 +88,29 @@ def test_another_count_does_the_file_again(home, add):
     assert len(json.loads((home / "out/my tape.json").read_text())["speakers"]) == 1
 
 
-def test_an_interrupted_run_resumes(home, add, converse, monkeypatch):
-    converse(home / "in/a.wav", "ann", first_clip=8)
-    converse(home / "in/b.wav", "bob", first_clip=8)
-    with monkeypatch.context() as patch:
-        patch.setattr(archive, "write_recording", lambda *arguments: open("/dev/full", "wb", 0).write(b"x"))  # noqa: PTH123, SIM115
-        with pytest.raises(OSError, match="No space"):
-            add()
-    assert add().diarized == ["in/b.wav"]
-    assert "speaker-1" in (home / "out/a.rttm").read_text()
+def test_a_file_that_has_become_unreadable_keeps_its_result(home, add):
+    before = (home / "out/my tape.rttm").read_text()
+    for content in (b"", b"<html>Not found</html>", bytes(5000), b"fLaC"):
+        (home / "in/1990/my tape.wav").write_bytes(content)
+        assert list(add().skipped) == ["in/1990/my tape.wav"]
+        assert (home / "out/my tape.rttm").read_text() == before
 
 
-def test_a_file_that_is_gone_stays_until_it_is_pruned(home, add):
-    shutil.rmtree(home / "in/1991")
-    add()
-    assert len(appearances(home)) == 4
-    assert Archive("out").prune() == [str(home / "in/1991/my tape.wav")]
-    assert len(appearances(home)) == 2
-    assert not list((home / "out").glob("1991*"))
+def test_a_segment_keeps_its_id_and_its_file_s_clock(home, add):
+    (home / "wav.scp").write_text("talk/7 in/1990/my tape.wav\n")
+    (home / "parts.csv").write_text("filepath,start,end\nin/1991/my tape.wav,3.2,6.8\n")
+    (stem,) = add("parts.csv").stems.values()
+    turns = Archive("out").result(stem).turns
+    assert ({turn.speaker for turn in turns}, 3.2 <= turns[0].start < turns[-1].end <= 6.8) == ({"speaker-2"}, True)
+    assert Archive("other", Archive("out").embedder).add("wav.scp", segmentation="none").stems.popitem()[1] == "talk_7"
+    assert (home / "other/talk_7.rttm").read_text().startswith("SPEAKER talk_7 ")
 
 
 def test_search_finds_a_voice_and_nobody_else(cli, original, home, add, embedder):
     hits = cli("search", original / "bob.wav", "out", "--json").json
     assert {hit["file"] for hit in hits} == {str(home / "in" / year / "my tape.wav") for year in ("1990", "1991")}
     assert all(3 < hit["start"] < hit["end"] < 7 and hit["speaker"] == "speaker-2" for hit in hits)
-    scores = [hit.score for hit in search(original / "bob.wav", "out", embedder, threshold=-1)]
+    scores = [hit.score for hit in search(original / "bob.wav", "out", embedder, threshold=-1000)]
     assert scores == sorted(scores, reverse=True)
     assert len(scores) > len(hits)
     assert len(search(original / "bob.wav", "out", embedder, limit=1)) == 1
@@ -181,7 +172,7 @@ def test_another_model_is_refused(home, campplus):
 
 def test_a_newer_damaged_or_absent_index_is_refused(cli, home):
     with closing(sqlite3.connect("out/index.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     assert "newer samevoice" in cli("search", "in/quiet.wav", "out").stderr
     (home / "out/index.sqlite").write_text("damaged" * 100)
     assert "cannot be used" in cli("diarize", "in", "-o", "out").stderr

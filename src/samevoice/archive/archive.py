@@ -1,226 +1,255 @@
 """A folder of results that lasts, in which one person has one label throughout."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack, cast
 
 import numpy as np
-from filelock import FileLock, Timeout
 
-from samevoice.archive.changes import Changes, find_changes
-from samevoice.archive.index import Entry, Index, has_index, open_index
-from samevoice.archive.outputs import SPEAKERS_FILE, output_paths, write_recording, write_speakers
-from samevoice.archive.people import People
-from samevoice.audio.samples import stated_seconds
-from samevoice.diarization.counts import SpeakerCount
-from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
-from samevoice.diarization.recording import analyse
-from samevoice.diarization.results import Diarization, check_formats, default_label
-from samevoice.embedding import Embedder, EmbedderChoice
-from samevoice.formats.inputs import Inputs, expand, files_read
-from samevoice.formats.transcripts import Cue, read_transcript, transcript_format
-from samevoice.scoring import Clips, Quality
-from samevoice.speakers.model_record import ModelRecord, embedder_for
-from samevoice.support.errors import AudioError, InputError, UsageError
-from samevoice.support.parallel import ordered_map
-from samevoice.support.progress import log, progress
-from samevoice.support.storage import PathLike, check_output
+from samevoice.archive import corrections, forgetting, indexing, listing, searching, spans, suggestions
+from samevoice.archive.corrections import Correction, find_person, require_person
+from samevoice.archive.growing import GrowingArchive
+from samevoice.archive.listing import ArchivedRecording, Person, Totals
+from samevoice.archive.records import RecordingRow
+from samevoice.archive.searching import Hit
+from samevoice.archive.settling import result_of
+from samevoice.archive.suggestions import Suggestion
+from samevoice.archive.tables import ArchiveTables
+from samevoice.audio.samples import Segment
+from samevoice.diarization import Diarization
+from samevoice.diarization.results import default_label
+from samevoice.embedding import EmbedderChoice, LoadOptions
+from samevoice.formats.folders import is_media
+from samevoice.formats.inputs import Inputs, Recording
+from samevoice.formats.times import parse_time
+from samevoice.retrieval.collection import Source
+from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Clips, Rule
+from samevoice.speakers import UnknownNameError
+from samevoice.speakers.model_record import ModelRecord
+from samevoice.speakers.scorers import warn_if_undecided
+from samevoice.support.errors import AudioError, UsageError
+from samevoice.support.storage import PathLike
 from samevoice.voices import Enrolment, Library
 
-_FILES_AT_ONCE = 4
-_VOICES_ENROLLED = 20
+_CLIPS_ENROLLED = 20
+_LONGEST_LISTENED_SECONDS = 20
 
 
-@dataclass(frozen=True)
-class ArchiveUpdate:
-    """What became of each input, by its name as given."""
+class Archive(GrowingArchive):
+    """The output folder of `diarize` and `index`. Threads may share it.
 
-    stems: dict[str, str]
-    """The name of its output files, and of its result in the archive."""
-    diarized: list[str]
-    """The new and changed ones; the others were there already."""
-    skipped: dict[str, str]
-    """The cause for each one that could not be used."""
-
-
-class Archive:
-    """The output folder of `diarize`.
-
-    The model is the one that made its index, unless one is given. `options` are those of `load`.
+    The model is the one that made its index, unless one is given. `options` are those of `load`. With `defer_files`,
+    a correction changes the index alone, and the output files follow at the next `write_files`.
+    A label is a person's name or their number, as in speaker-7. A recording goes by its stem or its file.
     """
 
-    def __init__(self, folder: PathLike, model: EmbedderChoice = None, **options: Any) -> None:
-        self.folder = Path(folder)
-        self._model, self._options = model, options
+    def totals(self) -> Totals:
+        with self._store.transaction() as tables:
+            return listing.totals(tables)
 
-    @property
-    def embedder(self) -> Embedder:
-        """Raises ModelError if the index comes from other weights."""
-        self._model = embedder_for(self.folder, self._stored_model(), self._model, **self._options)
-        return self._model
+    def people(self, limit: int | None = None, offset: int = 0, *, find: str = "") -> list[Person]:
+        """Those in the most recordings first. `find` is a part of a label."""
+        with self._store.transaction() as tables:
+            return listing.people(tables, listing.people_matching(tables, find) if find else None, limit, offset)
 
-    def add(
-        self,
-        inputs: Inputs,
-        *,
-        speakers: int | None = None,
-        min_speakers: int | None = None,
-        max_speakers: int | None = None,
-        library: Library | PathLike | None = None,
-        segmentation: DetectorChoice = None,
-        transcript: PathLike | None = None,
-        formats: Sequence[str] = (),
-        root: PathLike | None = None,
-    ) -> ArchiveUpdate:
-        """Diarize the inputs that are new or changed, and bring the folder's files up to date."""
-        count = SpeakerCount.of(speakers, min_speakers, max_speakers)
-        check_formats(formats)
-        recordings = expand(inputs, root)
-        read, cues = files_read(inputs, recordings), None
-        if transcript is not None:
-            if len(recordings) > 1:
-                raise UsageError("A transcript belongs to one recording: give that one alone.")
-            cues, formats = read_transcript(transcript), formats or [transcript_format(transcript)]
-            read.append(transcript)
-        check_output(self.folder / SPEAKERS_FILE, read)
-        voices = None if library is None else self._naming_library(library)
-        detector = load_detector(segmentation, self.embedder)
-        with self._locked(create=True) as index:
-            index.remember(ModelRecord.of(self.embedder))
-            changes = find_changes(
-                recordings, index.entries(), f"{detector.identity} {count.least} {count.most}", formats
+    def person(self, label: str) -> Person:
+        with self._store.transaction() as tables:
+            number = require_person(tables, label)
+            silent = Person(default_label(number), tables.label(number), False, 0, 0, [])
+            return next(iter(listing.people(tables, [number])), silent)
+
+    def recordings(
+        self, label: str | None = None, limit: int | None = None, offset: int = 0, *, find: str = ""
+    ) -> list[ArchivedRecording]:
+        """Everyone's or one person's, by stem. `find` is a part of the stem."""
+        with self._store.transaction() as tables:
+            return listing.recordings(
+                tables, None if label is None else require_person(tables, label), find, limit, offset
             )
-            if transcript is not None:
-                for entry in changes.entries.values():
-                    for path in output_paths(self.folder, entry).values():
-                        check_output(path, [transcript])
-            self._update(index, changes, detector, count, cues)
-            if voices:
-                _name_people(index, voices)
-            self._write_outputs(index)
-        stems = {name: entry.stem for name, entry in changes.entries.items() if name not in changes.skipped}
-        return ArchiveUpdate(stems, [name for name in changes.to_diarize if name in stems], changes.skipped)
+
+    def recording(self, stem: str) -> ArchivedRecording:
+        with self._store.transaction() as tables:
+            return listing.described(tables, [tables.recording(stem)])[0]
+
+    def result(self, stem: str) -> Diarization:
+        with self._store.transaction() as tables:
+            return result_of(tables, tables.recording(stem))
 
     def results(self, stems: Iterable[str] | None = None) -> Iterator[Diarization]:
-        """The results under those names, or all of them."""
-        with open_index(self.folder) as index:
-            yield from map(index.result, [entry.stem for entry in index.entries()] if stems is None else stems)
+        """The results under those stems, or all of them."""
+        if stems is None:
+            with self._store.transaction() as tables:
+                stems = [row.stem for row in tables.recordings("1 ORDER BY path")]
+        return map(self.result, stems)
+
+    def search(
+        self,
+        query: Source | Iterable[Recording],
+        *,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        threshold: float | None = None,
+        limit: int | None = None,
+        library: Library | PathLike | None = None,
+    ) -> list[Hit]:
+        """A person's turns, best first. The query is their clips or vectors, or a label that is no file's name.
+
+        `false_accept` is the chance that a stranger's query gets any hit.
+        """
+        if isinstance(query, str) and not os.path.lexists(query) and not is_media(query):
+            return self.turns_of(query, false_accept=false_accept, threshold=threshold, limit=limit, library=library)
+        rule = _rule(false_accept, threshold, limit)
+        with self._store.transaction() as tables:
+            if not tables.model():
+                return []
+        sets = [vectors for vectors, _ in indexing.given_vectors(cast(Source, query))]
+        for vectors in (sets := sets or [self.embedder.embed_speech(cast(Inputs, query), cache=False)]):
+            indexing.check_model(vectors, self.embedder)
+            vectors.require_usable()
+        return self._turns_like(Clips.join(vectors.clips for vectors in sets), rule, limit)
+
+    def turns_of(
+        self,
+        label: str,
+        *,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        threshold: float | None = None,
+        limit: int | None = None,
+        library: Library | PathLike | None = None,
+    ) -> list[Hit]:
+        """A person's turns, doubtful ones last. A name that only the library has is searched for by its voice."""
+        rule = _rule(false_accept, threshold, limit)
+        with self._searching() as (tables, gallery):
+            if person := find_person(tables, label):
+                return searching.turns_of(tables, gallery, person, rule, limit)
+        voices = library if isinstance(library, Library) else Library(library)
+        try:
+            enrolled = voices.clips(label)
+        except UnknownNameError:
+            raise UnknownNameError(f"No file, nobody in the archive and nobody enrolled is called {label}.") from None
+        voices.check(self.embedder)
+        return self._turns_like(enrolled.clips, rule, limit)
+
+    def save_clips(self, hits: Sequence[Hit], folder: PathLike) -> list[Path]:
+        """Cut the hits out as WAV files."""
+        return searching.save_clips(hits, Path(folder))
+
+    def name(self, label: str, name: str) -> Correction:
+        """Raises NameTakenError if somebody else has the name."""
+        return self._correct(lambda tables: corrections.name(tables, label, name))
+
+    def merge(self, source: str, target: str) -> Correction:
+        return self._correct(lambda tables: corrections.merge(tables, source, target))
+
+    def split(self, label: str, files: PathLike | Iterable[PathLike]) -> Correction:
+        """Whoever has the label in these recordings becomes a new person."""
+        names = [files] if isinstance(files, str | os.PathLike) else list(files)
+        return self._correct(lambda tables: corrections.split(tables, label, list(map(tables.recording, names))))
+
+    def assign(self, file: PathLike, start: float | str, end: float | str, label: str | None) -> Correction:
+        """Give a stretch to one person alone: to a new one if the label is None or a new name."""
+        if (first := parse_time(start)) >= (last := parse_time(end)):
+            raise UsageError("A stretch must end after it starts.")
+
+        def assign(tables: ArchiveTables) -> Correction:
+            row = tables.recording(file)
+            span = spans.of_seconds(np.minimum([first, last], row.seconds))
+            return corrections.assign(tables, row, span, label, lambda: self._listen(row, first, last))
+
+        return self._correct(assign)
+
+    def distinguish(self, label: str, other: str | None = None) -> Correction:
+        """Note that two labels are not one person, or that one label is not two, so that it is not suggested again."""
+        return self._correct(lambda tables: corrections.distinguish(tables, label, other))
+
+    def undo(self) -> Correction:
+        """Take back the latest correction, and return it."""
+        return self._correct(corrections.undo)
+
+    def history(self, limit: int = 20) -> list[Correction]:
+        """What can be undone, newest first."""
+        with self._store.transaction() as tables:
+            return corrections.history(tables, limit)
+
+    def suggest(self, limit: int = 20) -> list[Suggestion]:
+        """The pairs likeliest to be one person, and then the people likeliest to be two: up to `limit` of each."""
+        with self._searching() as (tables, gallery):
+            return suggestions.suggest(tables, gallery.scorer, limit)
+
+    def forget(self, label: str) -> list[Path]:
+        """Erase a person's name, voiceprints, turns and words for good. Returns the edited files that were left."""
+        try:
+            with self._changing() as tables:
+                forgetting.forget(tables, require_person(tables, label))
+        except UnknownNameError:
+            self._finish_forgetting()  # an earlier attempt may have been killed between its steps
+            raise
+        return self._finish_forgetting()
 
     def enroll(self, label: str, name: str, library: Library | PathLike | None = None) -> Enrolment:
-        """Enrol one of the archive's speakers under a name, which then replaces the label in the folder's files."""
-        with self._locked() as index:
-            people = [person for person, own in index.labels().items() if label in (own, default_label(person))]
-            if not people:
-                raise InputError(f"Nobody has the label {label}: {self.folder / SPEAKERS_FILE} has the labels.")
-            voices = index.voices()
-            rows = [row for row in (-voices.seconds).argsort() if voices.people[row] in people]
-            if not (rows := [row for row in rows if voices.vectors[row].any()][:_VOICES_ENROLLED]):
+        """Enrol one of the archive's people under a name, which is then theirs here too.
+
+        If somebody else here has that name, the two are merged.
+        """
+        name = corrections.checked_name(name)
+        library = library if isinstance(library, Library) else Library(library, self.embedder)
+        ModelRecord.of(library.embedder).check(ModelRecord.of(self.embedder), library.path)
+        with self._changing() as tables:
+            person = require_person(tables, label)
+            if not len(own := tables.clips_of([person]).clips):
                 raise AudioError(f"{label} is never heard alone, so there is no voice to enrol.")
-            library = library if isinstance(library, Library) else Library(library, self.embedder)
-            ModelRecord.of(library.embedder).check(ModelRecord.of(self.embedder), library.path)
-            source = f"{self.folder.absolute()}#{label}"
-            enrolment = library.enroll_vectors(name, voices.vectors[rows], voices.measures[rows], source=source)
-            index.rename(dict.fromkeys(people, enrolment.name))
-            self._write_outputs(index)
+            own = own[np.argsort(-own.quality.speech_seconds, kind="stable")[:_CLIPS_ENROLLED]]
+            source = f"{self.folder.absolute()}#{default_label(person)}"
+            enrolment = library.enroll_vectors(name, own.vectors, own.quality, source=source)
+            if (holder := tables.person_called(name)) not in (None, person):
+                corrections.merge(tables, default_label(person), name)
+            if tables.value("SELECT count(*) FROM people WHERE name = ? AND NOT guessed", name) == 0:
+                corrections.name(tables, default_label(holder or person), name)
+        self.write_files()
         return enrolment
 
-    def prune(self) -> list[str]:
-        """Remove the recordings whose files are gone, with their outputs, and return their paths."""
-        with self._locked() as index:
-            gone = [entry for entry in index.entries() if not Path(entry.path).exists()]
-            for entry in gone:
-                for path in output_paths(self.folder, entry).values():
-                    path.unlink(missing_ok=True)
-                index.remove(entry.stem)
-            self._write_outputs(index)
-        return [entry.path for entry in gone]
+    def _correct(self, correction: Callable[[ArchiveTables], Correction]) -> Correction:
+        with self._changing() as tables:
+            done = correction(tables)
+        if not self._defer_files:
+            self.write_files()
+        return done
 
-    def _stored_model(self) -> ModelRecord | None:
-        if not has_index(self.folder):
-            return None
-        with open_index(self.folder) as index:
-            return index.model()
+    def _finish_forgetting(self) -> list[Path]:
+        left = self.write_files()
+        self._store.scrub()
+        return left
 
-    def _naming_library(self, given: Library | PathLike) -> Library:
-        """A new archive that is given no model takes the library's."""
-        model = self.embedder if self._model or self._stored_model() else None
-        library = given if isinstance(given, Library) else Library(given, model, **self._options)
-        library.check()
-        self._model = model or library.embedder
-        library.check(self._model)
-        return library
-
-    def _update(
-        self, index: Index, changes: Changes, detector: Detector, count: SpeakerCount, cues: list[Cue] | None
-    ) -> None:
-        """Recordings are stored as they are done, but in input order, so that labels do not depend on timing."""
-        embedder = self.embedder
-        pending = {name: changes.entries[name] for name in changes.to_diarize}
-        index.update(entry for name, entry in changes.entries.items() if name not in pending)
-        people = People(index.voices(), embedder.dimensions)
-        total = sum(stated_seconds(entry.path) or 0 for entry in pending.values())
-        with progress("Diarizing", total or None) as advance:
-
-            def attempt(entry: Entry) -> Diarization | str:
-                try:
-                    return analyse(entry.path, entry.stem, embedder, detector, count, advance)
-                except AudioError as error:
-                    return str(error)
-
-            outcomes = ordered_map(attempt, pending.values(), min(embedder.jobs, _FILES_AT_ONCE), ahead=8)
-            for (name, entry), outcome in zip(pending.items(), outcomes, strict=True):
-                if isinstance(outcome, str):
-                    changes.skipped[name] = outcome
-                    continue
-                found = outcome.speakers
-                ids = index.put(entry, outcome, people.match(found))
-                people.learn(ids, [each.vector for each in found], [each.seconds for each in found])
-                write_recording(self.folder, index, entry)
-        for name, entry in changes.entries.items():
-            if cues is not None and name not in changes.skipped:
-                index.attach(entry.stem, cues)
-
-    def _write_outputs(self, index: Index) -> None:
-        index.forget_the_absent()
-        for entry in index.entries():
-            if entry.stale or not all(path.exists() for path in output_paths(self.folder, entry).values()):
-                write_recording(self.folder, index, entry)
-        write_speakers(self.folder, index)
-
-    @contextmanager
-    def _locked(self, *, create: bool = False) -> Iterator[Index]:
-        """One run at a time may change the folder; searches go on meanwhile."""
-        if create:
-            if self.folder.exists() and not self.folder.is_dir():
-                raise UsageError(f"{self.folder} is a file: give a folder to write to.")
-            self.folder.mkdir(parents=True, exist_ok=True)
-        else:
-            with open_index(self.folder):
-                pass
-        lock = FileLock(self.folder / ".lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            log.info("Waiting for another run that is writing to %s.", self.folder)
-            lock.acquire()
-        try:
-            with open_index(self.folder, create=create) as index:
-                yield index
-        finally:
-            lock.release()
-
-
-def _name_people(index: Index, library: Library) -> None:
-    voices = index.voices()
-    speakers = People(voices, library.embedder.dimensions).speakers(voices)
-    recordings = defaultdict(list)
-    for person, path, _ in index.appearances():
-        recordings[person].append(hash(path))
-    if found := list(speakers.values()):
-        clips = Clips(np.stack([each.vector for each in found]), Quality.stack(each.quality for each in found))
-        index.rename(
-            dict(zip(speakers, library.names_for(clips, [recordings[each] for each in speakers]), strict=True))
+    def _listen(self, row: RecordingRow, start: float, end: float) -> Clips | None:
+        stretch = Segment(
+            row.origin.path, start, min(end, start + _LONGEST_LISTENED_SECONDS), row.origin.segment.channel
         )
+        heard = self.embedder.embed_speech([Recording(row.stem, stretch)], cache=False)
+        return None if heard.problems else heard.clips
+
+    def _turns_like(self, query: Clips, rule: Rule, limit: int | None) -> list[Hit]:
+        with self._searching() as (tables, gallery):
+            warn_if_undecided(self.embedder, gallery.scorer, rule)
+            return searching.turns_like(tables, gallery, query, rule, limit)
+
+
+def search(
+    query: Source | Iterable[Recording],
+    folder: PathLike,
+    model: EmbedderChoice = None,
+    *,
+    false_accept: float = DEFAULT_FALSE_ACCEPT,
+    threshold: float | None = None,
+    limit: int | None = None,
+    library: Library | PathLike | None = None,
+    **options: Unpack[LoadOptions],
+) -> list[Hit]:
+    """`Archive.search`. For many queries keep the `Archive`, which holds the search index in memory."""
+    archive = Archive(folder, model, **options)
+    return archive.search(query, false_accept=false_accept, threshold=threshold, limit=limit, library=library)
+
+
+def _rule(false_accept: float, threshold: float | None, limit: int | None) -> Rule:
+    if limit is not None and limit < 1:
+        raise UsageError("The limit must be at least 1.")
+    return Rule(false_accept, None if threshold is None else max(threshold, -1e30))  # so that -inf lists everything

@@ -1,79 +1,142 @@
-"""What a run has to do: which of its inputs the index already holds, which have moved, and which have changed."""
+"""Which of a run's inputs the index already holds, which have moved or been renamed, and which have changed."""
 
+import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from samevoice.archive.index import Entry
-from samevoice.archive.outputs import Stems
-from samevoice.audio.samples import opened
-from samevoice.diarization.results import FORMATS
+from samevoice.archive.records import Origin, RecordingRow
+from samevoice.archive.tables import ArchiveTables
+from samevoice.audio.samples import Segment, opened
 from samevoice.formats.inputs import Recording
+from samevoice.speakers.store import VoiceStore
 from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import AudioError, UsageError
-from samevoice.support.progress import progress
+from samevoice.support.progress import log, progress
 from samevoice.support.storage import file_sha256
 
 
-@dataclass
-class Changes:
-    """Each is keyed by the input's name as it was given, and a repeated input is there once."""
+class Arrival(NamedTuple):
+    """One input of a run."""
 
-    entries: dict[str, Entry] = field(default_factory=dict)
-    """Every readable input's entry, as it will be after the run."""
-    to_diarize: list[str] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
+    name: str
+    """As it was given, unless another input has that name."""
+    origin: Origin
+    id: str | None = None
+    """Its id in a manifest."""
 
 
-def find_changes(recordings: list[Recording], known: list[Entry], settings: str, formats: Iterable[str]) -> Changes:
-    changes, stems = Changes(), Stems(entry.stem for entry in known)
-    by_path = {entry.path: entry for entry in known}
-    by_content = defaultdict(list)
-    for entry in known:
-        by_content[entry.sha256].append(entry)
-    with progress("Looking for changes", len(recordings)) as advance:
-        for path, name in _distinct_paths(recordings).items():
+def examine(store: VoiceStore[ArchiveTables], recordings: Sequence[Recording]) -> tuple[list[Arrival], dict[str, str]]:
+    """Each distinct input that can be read, and the cause for each other. Unchanged files are not read."""
+    places: dict[tuple[str, str], Recording] = {}
+    for recording in recordings:
+        places.setdefault(_place(recording), recording)
+    with store.transaction() as tables:
+        query = "SELECT stamp, sha256 FROM recordings WHERE path = ?"
+        digests = {
+            (path, stamp): sha256 for path, _ in places for stamp, sha256 in tables.execute(query, [os.fsencode(path)])
+        }
+    arrivals, skipped, names = [], {}, set()
+    with progress("Looking for changes", len(places)) as advance:
+        for (path, part), recording in places.items():
             check_cancelled()
             advance(1)
-            old = by_path.get(path)
+            names.add(name := path + part if recording.name in names else recording.name)
             try:
                 with opened(path) as file:
-                    status = os.fstat(file.fileno())
-                    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-                    sha256 = old.sha256 if old and old.stamp == stamp else file_sha256(path)
+                    stamp = stamp_of(os.fstat(file.fileno()))
+                    digests[path, stamp] = digests.get((path, stamp)) or file_sha256(path)
             except AudioError as error:
-                changes.skipped[name] = str(error)
-                continue
-            old = old or _take_moved(by_content[sha256], path)
-            wanted = {"rttm", *formats, *(old.formats.split() if old else ())}
-            stem = old.stem if old else stems.take(Path(path))
-            entry = Entry(stem, path, stamp, sha256, settings, " ".join(each for each in FORMATS if each in wanted))
-            if old and (old.sha256, old.settings) == (sha256, settings):
-                entry = replace(entry, stale=old.stale or old.formats != entry.formats)
+                skipped[name] = str(error)
             else:
-                changes.to_diarize.append(name)
-            changes.entries[name] = entry
-    return changes
+                arrivals.append(Arrival(name, Origin(path, part, stamp, digests[path, stamp]), recording.id))
+    return arrivals, skipped
 
 
-def _distinct_paths(recordings: list[Recording]) -> dict[str, str]:
-    names: dict[str, str] = {}
-    taken = set()
-    for recording in recordings:
-        if not isinstance(recording.audio, str | os.PathLike):
-            raise UsageError("An archive holds files. For audio in memory, call `diarize`.")
-        path = os.path.abspath(recording.audio)  # noqa: PTH100 - a link keeps its own name
-        # Two lists may give one name to different files.
-        taken.add(names.setdefault(path, path if recording.name in taken else recording.name))
-    return names
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _take_moved(same_content: list[Entry], path: str) -> Entry | None:
-    """The entry of a file with this name and content that is no longer where it was."""
-    for entry in same_content:
-        if Path(entry.path).name == Path(path).name and not Path(entry.path).exists():
-            same_content.remove(entry)
-            return entry
-    return None
+def recognise(tables: ArchiveTables, origins: Sequence[Origin]) -> list[RecordingRow | None]:
+    """The stored recording that each input is, or is a changed version of. Their new places are noted."""
+    follow_move(tables)
+    at_path = [_first(tables, "path = ? AND part = ?", os.fsencode(each.path), each.part) for each in origins]
+    known = [
+        row if row and row.origin.sha256 == origin.sha256 else None
+        for row, origin in zip(at_path, origins, strict=True)
+    ]
+    replaced = {row.id for row, same in zip(at_path, known, strict=True) if row and not same}
+    homeless = defaultdict[tuple[str, str], list[RecordingRow]](list)
+    for key in {(origin.sha256, origin.part) for origin, row in zip(origins, known, strict=True) if not row}:
+        for row in tables.recordings("sha256 = ? AND part = ?", *key):
+            if row.id in replaced or not os.path.lexists(row.origin.path):
+                homeless[key].append(row)
+    taken = {row.id for row in known if row}
+    for place, origin in enumerate(origins):
+        if not known[place] and (
+            rows := [row for row in homeless.get((origin.sha256, origin.part), ()) if row.id not in taken]
+        ):
+            known[place] = found = max(rows, key=lambda row: Path(row.origin.path).name == Path(origin.path).name)
+            taken.add(found.id)
+    moved = [
+        replace(row, origin=origin) for row, origin in zip(known, origins, strict=True) if row and row.origin != origin
+    ]
+    tables.save_recordings(moved)
+    return [
+        replace(same, origin=origin) if same else row if row and row.id not in taken else None
+        for same, row, origin in zip(known, at_path, origins, strict=True)
+    ]
+
+
+def follow_move(tables: ArchiveTables) -> None:
+    """If the archive has moved, note the new paths of the recordings that moved with it."""
+    if tables.has_moved():
+        rows = tables.recordings("relative_path NOT NULL")
+        update = "UPDATE recordings SET path = ?1, stale = stale + 1 WHERE id = ?2 AND path != ?1"
+        tables.execute_many(update, ((os.fsencode(row.origin.path), row.id) for row in rows))
+        tables.execute("UPDATE archive SET home = ?", [os.fsencode(tables.folder)])
+
+
+def deleted(rows: Iterable[RecordingRow], removed_folders: Sequence[Path]) -> list[RecordingRow]:
+    """Those whose files are gone from a folder that is there. An unplugged disk leaves no folder, or an empty one."""
+    gone, unreachable = [], set()
+    for row in rows:
+        path = Path(row.origin.path)
+        if row.origin.stamp and not os.path.lexists(path):
+            if _is_in_use(path.parent) or any(map(path.is_relative_to, removed_folders)):
+                gone.append(row)
+            else:
+                unreachable.add(path.parent)
+    for folder in sorted(unreachable):
+        log.warning(
+            "Kept the results of %s, which is missing or empty: its disk may be unplugged. "
+            "If it was deleted on purpose, give it as --prune-under.",
+            folder,
+        )
+    return gone
+
+
+def _is_in_use(folder: Path) -> bool:
+    try:
+        return os.access(folder, os.X_OK) and any(not entry.name.startswith(".") for entry in folder.iterdir())
+    except OSError:
+        return False
+
+
+def _first(tables: ArchiveTables, condition: str, *values: object) -> RecordingRow | None:
+    return next(iter(tables.recordings(f"{condition} ORDER BY stamp = '', id DESC", *values)), None)
+
+
+def _place(recording: Recording) -> tuple[str, str]:
+    audio = recording.audio
+    source, part = (
+        (audio.source, json.dumps([audio.start, audio.end, audio.channel]))
+        if isinstance(audio, Segment)
+        else (audio, "")
+    )
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError("An archive holds files. For audio in memory, call `diarize`, or give `index` its vectors.")
+    return os.path.abspath(source), part  # noqa: PTH100 - a link keeps its own name

@@ -1,70 +1,112 @@
 """Where a voice speaks in an archive."""
 
-import math
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from samevoice.archive.archive import Archive
-from samevoice.archive.index import Index, open_index
-from samevoice.archive.people import similarity
-from samevoice.embedding import EmbedderChoice
-from samevoice.formats.inputs import Inputs, Recording
-from samevoice.support.arrays import Floats, Ints, unit
-from samevoice.support.errors import UsageError
-from samevoice.support.progress import log
-from samevoice.support.storage import PathLike
+from samevoice.archive.listing import is_missing
+from samevoice.archive.speech import Speech
+from samevoice.archive.stems import free_path, safe_stem
+from samevoice.archive.tables import ArchiveTables
+from samevoice.audio.samples import Segment
+from samevoice.audio.segments import as_wav
+from samevoice.scoring import Clips, Rule, Scorer, Voiceprints
+from samevoice.speakers import Found, Gallery
+from samevoice.speakers.tables import AMONG, among
+from samevoice.support.arrays import Floats
+from samevoice.support.cancellation import check_cancelled
+from samevoice.support.errors import AudioError
+from samevoice.support.progress import log, progress
+from samevoice.support.storage import check_output_folder, replacing
 
-DEFAULT_THRESHOLD = 0.5
+_TURN_SHARE = 0.5  # of what a turn scores below its speaker's best: a turn is short, and its own score noisy
 
 
-class Hit(NamedTuple):
-    """A turn, with the score of its speaker's voice in that whole recording: near 1 if it is the query's."""
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A turn. It unpacks as a line of `search`: file, start, end, score and speaker."""
 
     file: str
     start: float
     end: float
     score: float
+    """A log-likelihood ratio that it is the query's voice."""
     speaker: str
+    stem: str = ""
+    missing: bool = False
+    """Whether the file is no longer there."""
+
+    def __iter__(self) -> Iterator[str | float]:
+        return iter((self.file, self.start, self.end, self.score, self.speaker))
 
 
-def search(
-    query: Inputs | Iterable[Recording],
-    folder: PathLike,
-    model: EmbedderChoice = None,
-    *,
-    threshold: float | None = None,
-    limit: int | None = None,
-    **options: Any,
+def turns_like(tables: ArchiveTables, gallery: Gallery, query: Clips, rule: Rule, limit: int | None) -> list[Hit]:
+    """The turns of whoever the query's clips are of, best first."""
+    return _hits(tables, gallery.scorer, gallery.voiceprint(query), gallery.search(query, rule, limit), rule, limit)
+
+
+def turns_of(tables: ArchiveTables, gallery: Gallery, person: int, rule: Rule, limit: int | None) -> list[Hit]:
+    """All their turns, scored against their whole voice."""
+    scores = dict.fromkeys(tables.numbers("SELECT id FROM clips WHERE person = ?", person).tolist(), 0.0)
+    own, scorer, voice = tables.clips_of([person]), gallery.scorer, None
+    if len(own.ids):
+        voice = gallery.voiceprint(own.clips)
+        heard = scorer.scores(voice, scorer.voiceprints(own.clips)).tolist()
+        scores = dict.fromkeys(scores, min(0, *heard)) | dict(zip(own.ids.tolist(), heard, strict=True))
+    return _hits(tables, scorer, voice, [Found(clip, person, score) for clip, score in scores.items()], rule, limit)
+
+
+def save_clips(hits: Sequence[Hit], folder: Path) -> list[Path]:
+    """A WAV file for each hit whose audio can be read, named by its rank. No other file is replaced."""
+    check_output_folder(folder)
+    written = []
+    with progress("Cutting clips", len(hits)) as advance:
+        for rank, hit in enumerate(hits, 1):
+            check_cancelled()
+            advance(1)
+            try:
+                audio = as_wav(Segment(hit.file, hit.start, hit.end or None))
+            except AudioError as error:
+                log.warning("No clip of %s at %.2f s: %s", hit.file, hit.start, error)
+                continue
+            stem = f"{rank:0{len(str(len(hits)))}}_{safe_stem(hit.stem)}_{hit.start:.2f}-{hit.end:.2f}"
+            written.append(file := free_path(folder, stem, ".wav", hashlib.sha256(audio).hexdigest()))
+            with replacing(file) as draft:
+                draft.write_bytes(audio)
+    return written
+
+
+def _hits(
+    tables: ArchiveTables,
+    scorer: Scorer,
+    query: Voiceprints | None,
+    found: Sequence[Found],
+    rule: Rule,
+    limit: int | None,
 ) -> list[Hit]:
-    """The turns of every voice like the query's, which is one or more clips of one person: best voice first."""
-    threshold = DEFAULT_THRESHOLD if threshold is None else threshold
-    if math.isnan(threshold) or (limit is not None and limit < 1):
-        raise UsageError("The threshold must be a number, and the limit at least 1.")
-    with open_index(Path(folder)) as index:
-        if not index.model():
-            return []
-        heard = Archive(folder, model, **options).embedder.embed_speech(query, cache=False)
-        heard.require_usable()
-        seconds = heard.clips.quality.speech_seconds
-        with index.snapshot():
-            voices = index.voices()
-            if not len(voices.ids):
-                return []
-            scores = similarity(
-                voices.vectors, voices.seconds, unit(seconds @ heard.vectors)[None], seconds.sum()[None]
-            )
-            if scores.max() < threshold:
-                log.info("No voice reaches the threshold of %.2f; the nearest scores %.2f.", threshold, scores.max())
-            return list(islice(_hits(index, voices.ids, scores[:, 0], threshold), limit))
+    clips = among(each.clip for each in found)
+    speeches = {each.clip: each.speech for each in tables.appearances_where(f"clip {AMONG}", clips)}
+    recording_of = dict(tables.execute(f"SELECT clip, recording FROM appearances WHERE clip {AMONG}", [clips]))
+    rows = tables.recordings(f"id {AMONG}", among(recording_of.values()))
+    places = {row.id: (row.origin.path, row.stem, is_missing(row)) for row in rows}
+    labels, hits = tables.labels({each.person for each in found}), []
+    for clip, person, score in found:
+        speech, (file, stem, missing) = speeches[clip], places[recording_of[clip]]
+        scores = (score - _doubts(scorer, query, speech)).tolist()
+        for (start, end), own in zip((speech.turns / 1000).tolist(), scores, strict=True):
+            if rule.threshold is None or round(own, 3) >= rule.threshold:
+                hits.append(Hit(file, start, end, round(own, 3), labels[person], stem, missing))
+    return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
 
-def _hits(index: Index, voices: Ints, scores: Floats, threshold: float) -> Iterator[Hit]:
-    found = np.flatnonzero(scores >= threshold)
-    for row in found[np.argsort(-scores[found], kind="stable")]:
-        path, turns = index.turns_of(int(voices[row]))
-        score = round(float(scores[row]), 3)
-        yield from (Hit(path, start, end, score, speaker) for start, end, speaker in turns)
+def _doubts(scorer: Scorer, query: Voiceprints | None, speech: Speech) -> Floats:
+    """How far each turn falls short of the speaker's best. One that is never heard alone comes with the worst."""
+    if query is None or len(heard := np.flatnonzero(speech.turn_vectors.any(axis=1))) < 2:
+        return np.zeros(len(speech.turns), np.float32)
+    own = scorer.scores(query, scorer.voiceprints(speech.turn_clips[heard]))
+    doubts = np.full(len(speech.turns), np.ptp(own), np.float32)
+    doubts[heard] = own.max() - own
+    return np.asarray(_TURN_SHARE * doubts, np.float32)

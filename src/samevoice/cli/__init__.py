@@ -13,7 +13,19 @@ from samevoice.support.progress import Advance, displayed, log, log_lines, termi
 from samevoice.support.terminal import printable
 
 # In the order of the help, where the main job comes first.
-for _name in ("retrieval", "embed", "verify", "library", "diarize", "train", "export", "serve", "models"):
+for _name in (
+    "retrieval",
+    "embed",
+    "verify",
+    "library",
+    "diarize",
+    "index",
+    "people",
+    "train",
+    "export",
+    "serve",
+    "models",
+):
     import_module(f"{__name__}.commands.{_name}")
 
 

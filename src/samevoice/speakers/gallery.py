@@ -54,6 +54,8 @@ class Gallery:
     scorer: Scorer
     index: PeopleIndex
     clips_of: Callable[[Ints], PeopleClips]
+    prints: Voiceprints | None = None
+    """Everyone's, in rising order of their numbers, if they are in memory."""
 
     @classmethod
     def of(cls, scorer: Scorer, clips: Clips, people: Ints) -> "Gallery":
@@ -65,7 +67,14 @@ class Gallery:
             rows = np.concatenate([members[place] for place in np.searchsorted(numbers, wanted)])
             return PeopleClips(rows, people[rows], clips[rows])
 
-        return cls(scorer, PeopleIndex.of(numbers, scorer.voiceprints(clips, groups).directions), clips_of)
+        prints = scorer.voiceprints(clips, groups)
+        return cls(scorer, PeopleIndex.of(numbers, prints.directions), clips_of, prints)
+
+    def voiceprints_of(self, people: Ints) -> Voiceprints:
+        """The people must be distinct, and in rising order."""
+        if self.prints is None:
+            return self.clips_of(people).voiceprints(self.scorer)[1]
+        return self.prints[np.searchsorted(self.index.people, people)]
 
     def likeliest(
         self, queries: Voiceprints, rule: Rule, top: int = 1, barred: Callable[[int, int], bool] | None = None
@@ -74,7 +83,7 @@ class Gallery:
         found: list[list[Candidate]] = [[] for _ in range(len(queries))]
         for first in range(0, len(queries) if len(self.index) else 0, _QUERIES_AT_ONCE):
             shortlist = self.index.nearest(queries.directions[first : first + _QUERIES_AT_ONCE], _SHORTLIST + top)
-            people, prints = self.clips_of(np.unique(shortlist)).voiceprints(self.scorer)
+            prints = self.voiceprints_of(people := np.unique(shortlist))
             rows, places = first + np.indices(shortlist.shape)[0].ravel(), np.searchsorted(people, shortlist.ravel())
             scores = self.scorer.scores(queries[rows], prints[places])
             if barred:

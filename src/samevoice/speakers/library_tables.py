@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from samevoice.formats.inputs import is_media
+from samevoice.formats.folders import is_media
 from samevoice.scoring import Clips, Quality
 from samevoice.speakers.names import UnknownNameError, label_number
 from samevoice.speakers.tables import VoiceTables

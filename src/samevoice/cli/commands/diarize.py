@@ -1,4 +1,4 @@
-"""diarize, search and evaluate diarization: who spoke when."""
+"""diarize and evaluate diarization: who spoke when."""
 
 import shutil
 from pathlib import Path
@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 from samevoice.cli import options
 from samevoice.cli.app import app, evaluate
+from samevoice.cli.columns import column_options
 from samevoice.cli.reporting import finish
+from samevoice.support.terminal import printable
 
 if TYPE_CHECKING:
     from samevoice.metrics.diarization import DiarizationErrors
@@ -19,29 +21,41 @@ Models = Annotated[
     list[str] | None,
     Option("--model", metavar="NAME|FILE|FOLDER", help="[default: the folder's own; campplus for a new one]"),
 ]
+Folder = Annotated[Path, Argument(metavar="FOLDER", help="What diarize or index wrote.")]
+OutputFolder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="For the results and their index.")]
+NamingLibrary = Annotated[Path | None, Option("--library", metavar="FILE", help="Give enrolled voices their names.")]
 
 
 @app.command()
+@column_options("inputs")
 @options.grouped
 def diarize(
     inputs: options.Inputs,
-    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="For the results and their index.")],
+    output: OutputFolder,
     speakers: Annotated[int | None, Option(min=1, help="How many speak in each recording. [default: found]")] = None,
     min_speakers: Annotated[int | None, Option(min=1, help="At least this many speak.")] = None,
     max_speakers: Annotated[int | None, Option(min=1, help="At most this many speak.")] = None,
-    library: Annotated[Path | None, Option(metavar="FILE", help="Give enrolled voices their names.")] = None,
+    library: NamingLibrary = None,
     formats: Annotated[
         list[str] | None,
-        Option("--format", metavar="json|srt|vtt", help="Write this besides RTTM. Repeat it for more."),
+        Option("--format", metavar="NAME,...", help="Write these besides RTTM: json, srt, vtt, txt, audacity, eaf."),
     ] = None,
     transcript: Annotated[
         Path | None, Option(metavar="FILE", help="Whisper's JSON, SRT or VTT: give its words and cues speakers.")
     ] = None,
-    prune: Annotated[bool, Option("--prune", help="Drop the results of files that no longer exist.")] = False,
+    transcripts: Annotated[
+        Path | None, Option(metavar="FOLDER", help="The same for many recordings, paired by stem.")
+    ] = None,
+    redo: Annotated[bool, Option("--redo", help="Diarize unchanged files again too. Corrections stay.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Drop the results of files that have been deleted.")] = False,
+    prune_under: Annotated[
+        list[Path] | None, Option(metavar="FOLDER", help="Prune, also in this missing or empty folder.")
+    ] = None,
     segmentation: options.Segmentation = None,
     model: Models = None,
     *,
     loading: options.Loading,
+    ray: options.Ray = None,
     root: options.Root = None,
     as_json: options.Json = False,
 ) -> None:
@@ -51,7 +65,7 @@ def diarize(
     from samevoice.support.progress import log
 
     formats = [name.strip().lower() for given in formats or () for name in given.split(",")]
-    archive = Archive(output, model, **vars(loading))
+    archive = Archive(output, model, ray=ray, **vars(loading))
     update = archive.add(
         inputs,
         speakers=speakers,
@@ -60,10 +74,12 @@ def diarize(
         library=library,
         segmentation=segmentation,
         transcript=transcript,
+        transcripts=transcripts,
         formats=formats,
+        redo=redo,
         root=root,
     )
-    for path in archive.prune() if prune else ():
+    for path in archive.prune(prune_under or ()) if prune or prune_under else ():
         log.info("Dropped %s, which no longer exists.", path)
     shown = list(update.stems if as_json or len(update.stems) <= _TIMELINES else update.diarized[:_TIMELINES])
     results = dict(zip(shown, archive.results(update.stems[name] for name in shown), strict=True))
@@ -72,35 +88,12 @@ def diarize(
         "recordings": [{"filepath": name} | result.as_dict() for name, result in results.items()],
         "diarized": update.diarized,
         "skipped": update.skipped,
+        "left": update.left,
     }
     timelines = [] if as_json else [timeline(result, shutil.get_terminal_size().columns) for result in results.values()]
-    done = f"{len(update.diarized)} diarized, {len(update.stems) - len(update.diarized)} unchanged. Results: {output}"
+    unchanged = len(update.stems) - len(update.diarized)
+    done = f"{len(update.diarized)} diarized, {unchanged} unchanged. Results: {printable(str(output))}"
     finish(summary, "\n\n".join([*timelines, done]), as_json=as_json, skipped=update.skipped)
-
-
-@app.command()
-@options.grouped
-def search(
-    query: Annotated[str, Argument(metavar="QUERY", help="A clip of one person, or a folder or list of such clips.")],
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="What diarize wrote.")],
-    threshold: Annotated[
-        float | None, Option(help="The least score, where 1 is the same voice. [default: 0.5]")
-    ] = None,
-    limit: Annotated[int | None, Option("--limit", "-k", min=1, help="At most this many turns.")] = None,
-    model: Models = None,
-    *,
-    loading: options.Loading,
-    as_json: options.Json = False,
-) -> None:
-    """List where a voice speaks in an archive.
-
-    Each line has file, start, end, score and label, best first.
-    """
-    from samevoice import archive
-
-    hits = archive.search(query, folder, model, threshold=threshold, limit=limit, **vars(loading))
-    lines = (f"{file}\t{start:.2f}\t{end:.2f}\t{score:.3f}\t{speaker}" for file, start, end, score, speaker in hits)
-    finish([hit._asdict() for hit in hits] if as_json else None, "" if as_json else "\n".join(lines), as_json=as_json)
 
 
 @evaluate.command("diarization")

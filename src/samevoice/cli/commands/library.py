@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from samevoice.cli import options
 from samevoice.cli.app import app, group
+from samevoice.cli.columns import column_options
 from samevoice.cli.commands.verify import FalseAccept, Threshold
 from samevoice.cli.reporting import finish
 from samevoice.support.errors import UsageError
@@ -27,6 +28,7 @@ Name = Annotated[str, Argument(metavar="NAME")]
 
 
 @app.command()
+@column_options("inputs")
 @options.grouped
 def enroll(
     name: Name,
@@ -58,6 +60,7 @@ def enroll(
 
 
 @app.command()
+@column_options("inputs", "cohort")
 @options.grouped
 def identify(
     inputs: options.Inputs,

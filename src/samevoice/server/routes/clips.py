@@ -104,7 +104,7 @@ def _search_archive(form: Query, service: Service) -> list[Hit]:
         raise HTTPException(404, "This server has no archive: start it with --archive FOLDER.")
     query = service.clips(form.audio)
     hits = archive.search(query, service.archive, service.embedder, threshold=form.threshold, limit=form.limit)
-    return [Hit(encodable(hit.file), *hit[1:]) for hit in hits]
+    return [Hit(encodable(hit.file), hit.start, hit.end, hit.score, hit.speaker) for hit in hits]
 
 
 def _search_collection(form: Query, service: Service) -> list[Hit]:

@@ -1,0 +1,92 @@
+"""What every part of an archive's interface shares: its folder, its index and its model."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Unpack
+
+from filelock import FileLock, Timeout
+
+from samevoice.archive import outputs
+from samevoice.archive.changes import follow_move
+from samevoice.archive.tables import FILE_NAME, ArchiveTables
+from samevoice.embedding import Embedder, EmbedderChoice, LoadOptions
+from samevoice.scoring import Scorer
+from samevoice.speakers import Gallery
+from samevoice.speakers.model_record import ModelRecord, embedder_for
+from samevoice.speakers.scorers import scorer_for
+from samevoice.speakers.store import VoiceStore
+from samevoice.support.progress import log
+from samevoice.support.storage import PathLike, check_output_folder
+
+
+class ArchiveFolder:
+    def __init__(
+        self,
+        folder: PathLike,
+        model: EmbedderChoice = None,
+        *,
+        defer_files: bool = False,
+        **options: Unpack[LoadOptions],
+    ) -> None:
+        self.folder = Path(folder)
+        self._model, self._options, self._defer_files = model, options, defer_files
+        self._store = VoiceStore(self.folder / FILE_NAME, ArchiveTables)
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        """Raises ModelError if the index comes from other weights."""
+        return embedder_for(self.folder, self._store.model(), self._model, **self._options)
+
+    def has_model(self) -> bool:
+        """Whether the folder has an index that anything has been added to."""
+        return self._store.model() is not None
+
+    def create(self) -> None:
+        """Make an empty archive, unless there is one. An unwritable folder is refused."""
+        check_output_folder(self.folder)
+        with self._store.transaction(create=True) as tables:
+            follow_move(tables)
+
+    def write_files(self, *, check_all: bool = False) -> list[Path]:
+        """Bring the output files up to date with the index. Returns those that are not ours to replace."""
+        return self._reported(outputs.write_files(self._store, check_all=check_all))
+
+    @staticmethod
+    def _reported(left: list[Path]) -> list[Path]:
+        for file in left:
+            log.warning(
+                "Left %s as it is: samevoice did not write it, or it has been edited. Move it away to get a new one.",
+                file,
+            )
+        return left
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return scorer_for(self.embedder)
+
+    def _searching(self) -> AbstractContextManager[tuple[ArchiveTables, Gallery]]:
+        with self._store.transaction():  # an absent index is refused before a model is loaded
+            pass
+        return self._store.searching(ModelRecord.of(self.embedder), self._scorer)
+
+    @contextmanager
+    def _changing(self) -> Iterator[ArchiveTables]:
+        with self._store.transaction(write=True) as tables:
+            follow_move(tables)
+            yield tables
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """One run at a time may add or remove recordings; searches and corrections go on meanwhile."""
+        lock = FileLock(self.folder / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            log.info("Waiting for another run that is writing to %s.", self.folder)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
