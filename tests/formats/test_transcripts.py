@@ -186,6 +186,12 @@ def test_a_null_end_runs_to_the_next_cue_or_to_the_end(read):
     assert said(read({"chunks": [{"timestamp": [0, None], "text": "all"}]})) == [("bob", "all")]
 
 
+def test_a_last_word_without_an_end_runs_to_the_end(read):
+    spoken = [*timed([" We", " left", " New York", " and"], 1), (" went", 2.5, None)]
+    cues = read({"chunks": [{"text": text, "timestamp": [start, end]} for text, start, end in spoken]})
+    assert [(cue.text, cue.end) for cue in attributed(cues, TURNS, 9)] == [("We left New York and", 1.95), ("went", 9)]
+
+
 def test_cues_that_the_first_release_stored_still_decode():
     stored = b'[{"start":0.5,"end":2.0,"text":"Hi","words":[{"start":0.5,"end":2.0,"word":"Hi","speaker":null}]}]'
     assert said(msgspec.json.decode(stored, type=list[Cue])) == [("ann", "Hi")]
@@ -205,6 +211,7 @@ def subtitles(*cues):
             (7, 7.01, "no no\n "),
             (7.01, 9, "no no\nno no"),
         ],
+        [(1, 3, "are you"), (6, 7, "are you\nno no"), (8, 9, "no no\nno no")],
         [(1, 5.5, "are you"), (5.5, 7, "are you\nno no"), (7, 9, "no no\nno no")],
         [(1, 2, "<u>are</u> you"), (2, 3, "are <u>you</u>"), (6, 7, "<u>no</u> no"), (7, 7.5, "no <u>no</u>"),
          (8, 9, "no no")],

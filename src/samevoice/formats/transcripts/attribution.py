@@ -17,11 +17,18 @@ def attributed(cues: Sequence[Cue], turns: Sequence[Turn], seconds: float | None
     A cue without an end runs to `seconds`, the recording's length, or else to the end of the last turn.
     """
     last = max((turn.end for turn in turns), default=0) if seconds is None else seconds
-    closed = [replace(cue, end=max(cue.end, last), open_ended=False) if cue.open_ended else cue for cue in cues]
+    closed = [_ending_at(last, cue) if cue.open_ended else cue for cue in cues]
     if not turns:
         return closed
     lookup = _TurnLookup(turns)
     return [part for cue in closed for part in _parts(cue, lookup)]
+
+
+def _ending_at(seconds: float, cue: Cue) -> Cue:
+    words = list(cue.words)
+    if words and words[-1].end == words[-1].start:  # it had no end either
+        words[-1] = replace(words[-1], end=max(words[-1].end, seconds))
+    return replace(cue, end=max(cue.end, seconds), words=tuple(words), open_ended=False)
 
 
 class _TurnLookup:

@@ -15,7 +15,7 @@ from samevoice.support.storage import PathLike
 
 _TIMING = re.compile(r"\s*(\d+:[\d:.,]+)\s*-->\s*(\d+:[\d:.,]+)(?:\s|$)")
 _MARKUP = re.compile(r"</?(?:[biucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]{9,}>|\{\\[^{}]*\}", re.IGNORECASE)
-_ROLL_SECONDS = 0.1  # a caption that comes later than this after the last one starts afresh
+_ROLL_SECONDS = 0.1  # a longer gap between two captions is a pause
 
 
 def subtitle_cues(text: str, path: PathLike) -> list[Cue]:
@@ -65,9 +65,11 @@ def _unrolled(cues: list[Cue]) -> list[Cue]:
 
 def _new_text(before: Cue, cue: Cue) -> str:
     """The cue's text without the last lines of the one before, if it starts with them."""
-    lines = before.text.split("\n") if cue.start - before.end <= _ROLL_SECONDS else []
+    lines = before.text.split("\n")
+    # What may follow them: a new line, or without a pause also more words or nothing.
+    breaks = ("\n", " ", "") if cue.start - before.end <= _ROLL_SECONDS else ("\n",)
     for first in range(len(lines)):
         kept = "\n".join(lines[first:])
-        if kept and cue.text.startswith(kept) and not cue.text[len(kept) : len(kept) + 1].strip():
+        if kept and cue.text.startswith(kept) and cue.text[len(kept) : len(kept) + 1] in breaks:
             return cue.text[len(kept) :].strip()
     return cue.text

@@ -10,6 +10,7 @@ from statistics import median
 from samevoice.formats.transcripts.cues import Cue, Word
 
 _USUAL_WORD_SECONDS = 1.25  # the median word is shorter, and the median subtitle longer
+_PHRASE_SHARE = 0.2  # of timed words, a few may be two, as in "New York"
 _PAUSE_SECONDS = 1.5  # a pause that ends a sentence without a full stop
 _LONGEST_SENTENCE_SECONDS = 15.0  # for speech without punctuation or pauses
 
@@ -66,7 +67,8 @@ def as_written(text: str, words: Sequence[Word]) -> list[str]:
 
 def is_word_by_word(cues: Sequence[Cue]) -> bool:
     """Whether the cues are single words or tokens, as a transcriber writes them when asked for word timestamps."""
-    if len(cues) < 2 or any(len(cue.words) > 1 or len(re.findall(r"\w\S*", cue.text)) > 1 for cue in cues):
+    phrases = sum(len(re.findall(r"\w\S*", cue.text)) > 1 for cue in cues)
+    if len(cues) < 2 or phrases > _PHRASE_SHARE * len(cues) or any(len(cue.words) > 1 for cue in cues):
         return False
     return median(cue.end - cue.start for cue in cues) <= _USUAL_WORD_SECONDS
 
