@@ -29,6 +29,26 @@ def test_weights_parted_from_their_bundle_are_still_that_model(tmp_path):
         assert resolve(parted)[0].identity == model.identity
 
 
+def test_another_file_in_a_bundle_is_loaded_itself(tmp_path):
+    write_bundle(OLD, tmp_path / "old")
+    write_bundle(NEW, tmp_path / "new")
+    (own,) = (tmp_path / "old").glob("*.safetensors")
+    other = shutil.copy(*(tmp_path / "new").glob("*.safetensors"), tmp_path / "old" / "other.safetensors")
+    assert [(model.identity, model.folder) for model in resolve([own, other])] == [
+        (OLD.identity, own.parent),
+        (NEW.identity, None),
+    ]
+
+
+def test_a_released_bundle_opens_whole_and_gives_the_vectors_that_it_gave(voices):
+    folder = Path(__file__).parents[1] / "released" / "bundle"
+    stored = json.loads((folder / "expected.json").read_text())
+    model = samevoice.load(folder, precision="exact")
+    assert model.identity == stored["identity"]
+    assert distance(model.embed(voices / "voice-a-01.opus", whole=True).vectors, stored["vectors"]) < 1e-4
+    assert resolve("builtin")[0].identity == stored["identity of builtin"]
+
+
 def test_half_precision_storage_keeps_the_vectors(tmp_path):
     write_bundle(OLD, tmp_path, half=True)
     vectors = [samevoice.load(model, precision="exact").embed_samples(speech(8_000)) for model in (OLD, tmp_path)]
@@ -55,7 +75,7 @@ def test_an_interrupted_replacement_leaves_the_old_bundle(tmp_path, monkeypatch,
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer samevoice"),
+        ({"format_version": 3}, "newer samevoice"),
         ({"weights": "../model.safetensors"}, "damaged"),
         ({"weights": "gone.safetensors"}, "gone.safetensors is missing"),
         ({"front_end": "mfcc"}, "unknown front end"),

@@ -9,9 +9,9 @@ from samevoice.export.folders import export_bundle, export_mlx
 from samevoice.export.onnx_file import export_onnx, suits_sherpa
 from samevoice.models.catalog import CATALOG, ENSEMBLES
 from samevoice.models.model import Model
-from samevoice.models.resolve import resolve
+from samevoice.models.resolve import resolve_networks
 from samevoice.support.errors import UsageError
-from samevoice.support.storage import PathLike, check_output
+from samevoice.support.storage import PathLike, check_output, check_output_folder
 
 __all__ = ["Export", "export_model"]
 
@@ -52,14 +52,13 @@ def export_model(
         raise UsageError("--waveform and --quantise go with --to onnx only.")
     if isinstance(model, str) and model in ENSEMBLES:
         raise UsageError(f"An ensemble is exported one member at a time: {', '.join(ENSEMBLES[model].members)}.")
-    (source,) = resolve(model, front_end)
+    (source,) = resolve_networks(model, front_end)
     output = Path(output).expanduser()
     if to == "onnx":
         check_output(output, _files_of(source))
         precision, cosine = export_onnx(source, output, ExportCheck(source), waveform=waveform, quantise=quantise)
         return Export(output, to, source.source, source.dimensions, precision, cosine, suits_sherpa(source, waveform))
-    if output.exists() and not output.is_dir():
-        raise UsageError(f"{output} is a file: give a folder to write to.")
+    check_output_folder(output)
     if output.exists() and any(output.samefile(file.parent) for file in _files_of(source)):
         raise UsageError(f"{output} holds the source model: choose another folder.")
     cosine = (export_mlx if to == "mlx" else export_bundle)(source, output)

@@ -3,9 +3,11 @@
 import tempfile
 from pathlib import Path
 
+import safetensors.numpy
+
 from samevoice.export.checking import ExportCheck
 from samevoice.features import FILTERBANKS
-from samevoice.models.bundle import HUB_WEIGHTS, is_bundle, read_bundle, save_safetensors, write_bundle
+from samevoice.models.bundle import HUB_WEIGHTS, is_bundle, read_bundle, write_bundle
 from samevoice.models.containers import read_model
 from samevoice.models.mlx_layout import to_mlx
 from samevoice.models.model import Model
@@ -39,7 +41,7 @@ def export_mlx(model: Model, folder: Path) -> float:
         "pooling_output_dim": model.tensors["seg_1.weight"].shape[1],
     }
     with replacing(weights) as weights_draft, replacing(config) as config_draft:
-        save_safetensors(to_mlx(model.tensors), weights_draft)
+        weights_draft.write_bytes(safetensors.numpy.save(to_mlx(model.tensors)))
         config_draft.write_bytes(to_json(settings, indent=2))
         return agreement.require(open_engine(read_model(weights_draft, str(folder), None), "exact", "cpu"))
 

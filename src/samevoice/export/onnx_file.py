@@ -10,6 +10,7 @@ from samevoice.export.checking import ExportCheck
 from samevoice.export.graph_edits import Additions
 from samevoice.features import FILTERBANKS, FRONT_ENDS
 from samevoice.models.model import Model
+from samevoice.models.onnx_files import MOST_BYTES
 from samevoice.runtime.agreement import FLOAT_COSINE, INT8_COSINE, Embed
 from samevoice.runtime.cpu import bears_int8
 from samevoice.runtime.graph import bound_graph, folded_graph
@@ -20,7 +21,6 @@ from samevoice.support.errors import ModelError
 from samevoice.support.progress import log
 from samevoice.support.storage import replacing
 
-_MOST_BYTES = 2_000_000_000  # protobuf's limit, with room for the graph
 _SHERPA_NORMALISES_SAMPLES = {"3d-speaker": "1", "wespeaker": "0"}
 
 
@@ -32,7 +32,7 @@ def export_onnx(
     model: Model, path: Path, agreement: ExportCheck, *, waveform: bool, quantise: bool
 ) -> tuple[str, float]:
     """Returns the precision that was written, and its agreement with the source."""
-    if sum(tensor.nbytes for tensor in model.tensors.values()) > _MOST_BYTES:
+    if sum(tensor.nbytes for tensor in model.tensors.values()) > MOST_BYTES:
         raise ModelError(f"{model.source} has more than 2 GB of weights, the limit for one ONNX file.")
     waveform = waveform or model.front_end not in FILTERBANKS
     if quantise and bears_int8(model):

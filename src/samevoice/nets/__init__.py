@@ -5,7 +5,7 @@ normalised. For a padded batch, pass each clip's true length as well: the paddin
 """
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -43,6 +43,19 @@ def trace(family: str, sizes: Mapping[str, object], tensors: Mapping[str, Floats
     """The network's weightless ONNX graph. `example` is what its front end gives for some clip."""
     with torch.no_grad():
         return weightless_graph(build(family, sizes, tensors, copy=False), torch.tensor(example)[None])
+
+
+def on_arrays(module: nn.Module) -> Callable[[Floats], Floats]:
+    """Anyone's module, put in eval mode, as a function of NumPy arrays."""
+    module.eval()
+
+    def run(inputs: Floats) -> Floats:
+        weights = next(module.parameters(), torch.empty(0))
+        with torch.no_grad():
+            outputs: Floats = module(torch.tensor(inputs).to(weights)).float().cpu().numpy()
+        return outputs
+
+    return run
 
 
 def _network_class(family: str) -> type[nn.Module]:

@@ -2,6 +2,7 @@
 
 import re
 
+from samevoice.models.foreign import FunctionModel, OnnxModel
 from samevoice.models.model import Model
 from samevoice.runtime.engine import Engine, Precision
 from samevoice.support.errors import UsageError, require_extra
@@ -9,10 +10,18 @@ from samevoice.support.errors import UsageError, require_extra
 __all__ = ["Engine", "Precision", "open_engine"]
 
 
-def open_engine(model: Model, precision: Precision, device: str) -> Engine:
+def open_engine(model: Model | OnnxModel | FunctionModel, precision: Precision, device: str) -> Engine:
     """The engine for this model on this device."""
     if precision not in ("auto", "exact"):
         raise UsageError(f"Precision is auto or exact, not {precision}.")
+    if not isinstance(model, Model):
+        from samevoice.runtime.foreign import FunctionEngine, OnnxFileEngine
+
+        if isinstance(model, FunctionModel):
+            return FunctionEngine(model)  # it runs wherever its author put it
+        if device != "cpu":
+            raise UsageError(f"{model.source} is an ONNX file, which runs on cpu but not on {device}.")
+        return OnnxFileEngine(model)
     if device == "cpu":
         from samevoice.runtime.cpu import cpu_engine
 

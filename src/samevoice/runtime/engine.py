@@ -15,8 +15,13 @@ SPARE_CORES: ContextVar[int] = ContextVar("spare_cores", default=0)
 class Engine(Protocol):
     """Safe to call from several threads at once."""
 
-    recipe: str
-    """What decides the numbers besides the model, such as "onnxruntime float32". It is part of a vector's cache key."""
+    @property
+    def recipe(self) -> str | None:
+        """What decides the numbers besides the model, such as "onnxruntime float32", as part of a vector's cache key.
+
+        None if that cannot be known, so that its vectors are not to be cached.
+        """
+        ...
 
     @property
     def batch(self) -> int:

@@ -36,7 +36,7 @@ def calibration_clips() -> list[Floats]:
 
 
 def _at_speed(clip: Floats, speed: float) -> NDArray[np.float64]:
-    return np.interp(np.arange(SAMPLE_RATE) * speed, np.arange(len(clip)), clip)
+    return np.asarray(np.interp(np.arange(SAMPLE_RATE) * speed, np.arange(len(clip)), clip))
 
 
 def _within(clip: NDArray[np.float64], low_hertz: int, high_hertz: int) -> NDArray[np.float64]:

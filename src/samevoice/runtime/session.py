@@ -1,6 +1,7 @@
 """ONNX Runtime sessions, set up for one single-threaded call on each core."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -26,6 +27,24 @@ def open_session(graph: bytes, *, optimise: bool = True, threads: int = 1) -> on
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
+class Sessions:
+    """Threads inside the network lose throughput, but answer a caller who sends one clip at a time sooner."""
+
+    def __init__(self, graph: bytes, *, optimise: bool) -> None:
+        self._single = open_session(graph, optimise=optimise)
+        self._open = partial(open_session, graph, optimise=optimise) if len(graph) <= _LARGEST_DOUBLED_BYTES else None
+        self._lone_calls = 0
+        self._threaded: onnxruntime.InferenceSession | None = None
+
+    def best(self) -> onnxruntime.InferenceSession:
+        if not (SPARE_CORES.get() and self._open):
+            return self._single
+        self._lone_calls += 1
+        if self._lone_calls == _LONE_CALLS:
+            self._threaded = self._open(threads=min(1 + SPARE_CORES.get(), _MOST_THREADS))
+        return self._threaded or self._single
+
+
 class OnnxEngine:
     """Runs a graph that is already optimised for this processor, one whole clip at a time."""
 
@@ -34,25 +53,12 @@ class OnnxEngine:
     def __init__(self, graph: bytes, front_end: str, recipe: str) -> None:
         self.recipe = recipe
         self.front_end = FRONT_ENDS[front_end]
-        self._session = open_session(graph, optimise=False)
-        self._graph = graph if len(graph) <= _LARGEST_DOUBLED_BYTES else None
-        self._lone_calls = 0
-        self._threaded: onnxruntime.InferenceSession | None = None
+        self._sessions = Sessions(graph, optimise=False)
 
     def __call__(self, clips: Sequence[Floats]) -> Floats:
         return np.stack([self.network(self.front_end(clip)) for clip in clips])
 
     def network(self, features: Floats) -> Floats:
-        """The embedding of one clip's [frames, 80] features."""
-        embedding: Floats = self._best_session().run(None, {"features": features[None]})[0][0]
+        """The embedding of one clip's [frames, bins] features."""
+        embedding: Floats = self._sessions.best().run(None, {"features": features[None]})[0][0]
         return embedding
-
-    def _best_session(self) -> onnxruntime.InferenceSession:
-        """Threads inside the network lose throughput, but answer a caller who sends one clip at a time sooner."""
-        if not (SPARE_CORES.get() and self._graph):
-            return self._session
-        self._lone_calls += 1
-        if self._lone_calls == _LONE_CALLS:
-            threads = min(1 + SPARE_CORES.get(), _MOST_THREADS)
-            self._threaded = open_session(self._graph, optimise=False, threads=threads)
-        return self._threaded or self._session

@@ -82,8 +82,8 @@ class Rewriter(LayoutEditor):
         """As a convolution of each channel with one weight, which is one pass over the codes, ReLU included."""
         if not (source := self.codes.get(node.input[0])):
             return False
-        statistics = (self.constants[name] for name in node.input[1:])
-        scale, shift = scale_and_shift(*statistics, epsilon=attributes(node)["epsilon"])
+        weight, bias, mean, variance = (self.constants[name] for name in node.input[1:])
+        scale, shift = scale_and_shift(weight, bias, mean, variance, attributes(node)["epsilon"])
         scale *= source.steps
         steps = np.maximum(np.abs(scale) / 127, 1e-9 * np.abs(shift) + 1e-20)
         kernel = np.rint(scale / steps)
