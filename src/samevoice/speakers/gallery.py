@@ -112,15 +112,11 @@ class Gallery:
                 return found
             count *= 4
 
-    def clip_scores(self, query: Voiceprints, clips: Clips, of_their_people: Floats) -> Floats:
-        """Each clip's own score, drawn towards that of the whole to which it belongs."""
-        own = self.scorer.scores(query, self.scorer.voiceprints(clips))
-        return np.asarray(_OWN_SHARE * own + (1 - _OWN_SHARE) * of_their_people, np.float32)
-
     def _found(self, query: Voiceprints, near: PeopleClips, rule: Rule) -> list[Found]:
         people, prints = near.voiceprints(self.scorer)
         queries, places = query[[0] * len(people)], np.searchsorted(people, near.people)
-        scores = self.clip_scores(query, near.clips, self.scorer.scores(queries, prints)[places])
+        own = self.scorer.scores(query, self.scorer.voiceprints(near.clips))
+        scores = blended(own, self.scorer.scores(queries, prints)[places])
         if rule.threshold is None:
             answers = verdicts(self.scorer, queries, prints, rule, len(self.index))
             rows = np.flatnonzero(np.array([bool(answer.same) for answer in answers])[places])
@@ -128,6 +124,11 @@ class Gallery:
             rows = np.flatnonzero(scores >= rule.threshold)
         rows = rows[np.argsort(-scores[rows], kind="stable")]
         return list(map(Found, near.ids[rows].tolist(), near.people[rows].tolist(), scores[rows].tolist()))
+
+
+def blended(of_clips: Floats, of_their_people: Floats) -> Floats:
+    """Each clip's own score, drawn towards that of its person."""
+    return np.asarray(_OWN_SHARE * of_clips + (1 - _OWN_SHARE) * of_their_people, np.float32)
 
 
 def award(likeliest: Sequence[Sequence[Candidate]], recordings: Sequence[Iterable[int]]) -> list[int | None]:
