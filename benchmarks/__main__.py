@@ -12,6 +12,7 @@ COMMANDS = [
     "embedding",
     "footprint",
     "commands",
+    "archive",
     "engines",
     "ranking accuracy --cuts 3",
     "ranking contest --exact-queries 8192",

@@ -6,8 +6,7 @@ from typing import Unpack
 import msgspec
 
 from samevoice.embedding import Embedder, EmbedderChoice, LoadOptions, load
-from samevoice.features import FILTERBANKS
-from samevoice.models.resolve import resolve
+from samevoice.models.resolve import FRONT_END_CHOICES, resolve
 from samevoice.support.errors import ModelError
 
 
@@ -30,7 +29,7 @@ class ModelRecord(msgspec.Struct, frozen=True):
         """The model, from where it was. `options` are those of `load`; the front ends and weights are remembered."""
         try:
             models = [
-                resolve(source, front_end if front_end in FILTERBANKS else None)[0]
+                resolve(source, front_end if front_end in FRONT_END_CHOICES else None)[0]
                 for source, front_end in zip(self.sources, self.front_ends, strict=True)
             ]
         except ModelError as error:
