@@ -1,6 +1,7 @@
 """Log mel energies, in Kaldi's convention and in torchaudio's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -59,25 +60,29 @@ class Filterbank:
             samples = np.pad(samples, [(0, 0)] * (samples.ndim - 1) + [(self.reflected_samples,) * 2], "reflect")
         # An unscaled float32 transform takes NumPy's float64 loop, at a third of the speed.
         spectrum = np.fft.rfft(self.windowed(samples), norm="forward").view(np.float32)
-        np.square(spectrum, out=spectrum)
-        energies: Floats = (spectrum[..., ::2] + spectrum[..., 1::2]) @ self.mel * np.float32(FFT_SIZE**2)
+        energies: Floats = np.square(spectrum, out=spectrum) @ self._mel_of_squares
         return energies
 
     def windowed(self, samples: Floats) -> Floats:
         """The frames made ready for the FFT, as [..., frames, 512]. The map is linear."""
         # Frames overlap, so the samples are emphasised once, and then each frame's first and its mean are put right.
-        emphasised = samples.copy()
-        emphasised[..., 1:] -= self.preemphasis * samples[..., :-1]
-        both = sliding_window_view(np.stack([samples, emphasised]), self.frame_samples, axis=-1)
-        frames, emphasised = both[..., :: self.hop_samples, :]
+        frames = self._framed(samples, self.frame_samples)
+        emphasised = self._framed(samples[..., 1:] - self.preemphasis * samples[..., :-1], self.frame_samples - 1)
         gain = 1 - self.preemphasis  # of a constant
-        offsets = np.einsum("...i->...", frames) * (self.remove_offset / self.frame_samples)
+        offsets = np.einsum("...i->...", frames) * (gain * self.remove_offset / self.frame_samples)
         padded = np.zeros((*frames.shape[:-1], FFT_SIZE), np.float32)
-        ready = padded[..., : self.frame_samples]
-        np.subtract(emphasised, gain * offsets[..., None], out=ready)
-        ready[..., 0] = gain * (frames[..., 0] - offsets)
-        ready *= self.window
+        padded[..., 0] = gain * frames[..., 0] - offsets
+        np.subtract(emphasised, offsets[..., None], out=padded[..., 1 : self.frame_samples])
+        padded[..., : self.frame_samples] *= self.window
         return padded
+
+    def _framed(self, samples: Floats, length: int) -> Floats:
+        return sliding_window_view(samples, length, axis=-1)[..., :: self.hop_samples, :]
+
+    @cached_property
+    def _mel_of_squares(self) -> Floats:
+        """For real and imaginary parts in turn, and undoing the transform's scaling."""
+        return np.repeat(self.mel, 2, axis=0) * np.float32(FFT_SIZE**2)
 
 
 def kaldi_fbank(window: Literal["povey", "hamming"], scale: float, top_hertz: float = 8000) -> Filterbank:

@@ -47,12 +47,16 @@ class _Int8Engine(OnnxEngine):
         self._exact, self._opening = cache(partial(float_engine, model)), threading.Lock()
 
     def network(self, features: Floats) -> Floats:
-        is_waveform = features.ndim == 1
-        if is_waveform or (np.abs(features).max() < _FARTHEST_FEATURE and features.std() < _WIDEST_DEVIATION):
+        if features.ndim == 1 or _is_like_the_probe(features):
             return super().network(features)
         with self._opening:
             exact = self._exact()
         return exact.network(features)
+
+
+def _is_like_the_probe(features: Floats) -> bool:
+    squares = np.square(features)
+    return bool(squares.max() < _FARTHEST_FEATURE**2 and squares.mean() < _WIDEST_DEVIATION**2)
 
 
 def bears_int8(model: Model) -> bool:

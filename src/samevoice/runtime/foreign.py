@@ -8,6 +8,7 @@ import numpy as np
 from samevoice.models.foreign import FunctionModel, OnnxModel, trial_vectors
 from samevoice.runtime.session import Sessions
 from samevoice.support.arrays import Floats
+from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import ModelError
 
 
@@ -28,6 +29,7 @@ class OnnxFileEngine:
         return np.stack([self._vector(clip) for clip in clips])
 
     def _vector(self, clip: Floats) -> Floats:
+        check_cancelled()
         try:
             return self._run(clip).astype(np.float32).reshape(self._model.dimensions)
         except Exception:  # it has passed its trial, so this clip is too short or too long for it, and is skipped

@@ -9,6 +9,7 @@ import onnxruntime
 from samevoice.features import FRONT_ENDS
 from samevoice.runtime.engine import SPARE_CORES
 from samevoice.support.arrays import Floats
+from samevoice.support.cancellation import check_cancelled
 
 _MOST_THREADS = 4
 _LONE_CALLS = 3  # before a second session is worth its loading
@@ -60,5 +61,6 @@ class OnnxEngine:
 
     def network(self, features: Floats) -> Floats:
         """The embedding of one clip's [frames, bins] features."""
+        check_cancelled()
         embedding: Floats = self._sessions.best().run(None, {"features": features[None]})[0][0]
         return embedding
