@@ -127,3 +127,9 @@ def test_an_unwritable_folder_is_noticed_before_any_work(cli, empty_studio):
     for command in ("diarize", "index"):
         outcome = cli(command, "absent.wav", "-o", "file/out", "--model", "absent")
         assert (outcome.status, outcome.stderr) == (1, "Error: file/out: Not a directory.\n")
+
+
+def test_a_recording_that_another_has_overwritten_is_gone(studio):
+    Path("in/a.wav").replace("in/b.wav")
+    assert studio.add().stems == {"in/b.wav": "a", "in/c.wav": "c"}
+    assert [each.missing for each in studio.archive.recordings()] == [False, True, False]

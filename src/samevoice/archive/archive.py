@@ -23,7 +23,6 @@ from samevoice.embedding import EmbedderChoice, LoadOptions
 from samevoice.formats.folders import is_media
 from samevoice.formats.inputs import Inputs, Recording
 from samevoice.formats.times import parse_time
-from samevoice.retrieval.collection import Source
 from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Clips, Rule
 from samevoice.speakers import UnknownNameError
 from samevoice.speakers.model_record import ModelRecord
@@ -85,7 +84,7 @@ class Archive(GrowingArchive):
 
     def search(
         self,
-        query: Source | Iterable[Recording],
+        query: indexing.ClipSource,
         *,
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         threshold: float | None = None,
@@ -102,7 +101,7 @@ class Archive(GrowingArchive):
         with self._store.transaction() as tables:
             if not tables.model():
                 return []
-        sets = [vectors for vectors, _ in indexing.given_vectors(cast(Source, query))]
+        sets = [vectors for vectors, _ in indexing.given_vectors(query)]
         for vectors in (sets := sets or [self.embedder.embed_speech(cast(Inputs, query), cache=False)]):
             indexing.check_model(vectors, self.embedder)
             vectors.require_usable()
@@ -234,7 +233,7 @@ class Archive(GrowingArchive):
 
 
 def search(
-    query: Source | Iterable[Recording],
+    query: indexing.ClipSource,
     folder: PathLike,
     model: EmbedderChoice = None,
     *,

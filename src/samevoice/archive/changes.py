@@ -84,6 +84,12 @@ def recognise(tables: ArchiveTables, origins: Sequence[Origin]) -> list[Recordin
     moved = [
         replace(row, origin=origin) for row, origin in zip(known, origins, strict=True) if row and row.origin != origin
     ]
+    # A recording whose file has been overwritten by another of the archive's must not point to that one's audio.
+    moved += [
+        replace(row, origin=row.origin._replace(path=f"{row.origin.path}.replaced"))
+        for row, same in zip(at_path, known, strict=True)
+        if row and same and row.id not in taken
+    ]
     tables.save_recordings(moved)
     return [
         replace(same, origin=origin) if same else row if row and row.id not in taken else None

@@ -26,11 +26,10 @@ from samevoice.embedding import Embeddings
 from samevoice.formats.inputs import Inputs, Recording, expand, files_read
 from samevoice.formats.outputs import output_format
 from samevoice.formats.transcripts import Cue, Transcript, read_transcript, transcript_format
-from samevoice.retrieval.collection import Source
 from samevoice.speakers.model_record import ModelRecord
 from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import InputError, UsageError
-from samevoice.support.progress import progress
+from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike, check_output, check_output_folder, file_sha256
 from samevoice.voices import Library
 
@@ -97,7 +96,11 @@ class GrowingArchive(ArchiveFolder):
                     arrivals, changes.recognise(tables, [each.origin for each in arrivals]), strict=True
                 ):
                     row = wishes.row(arrival, old, formats or texts.get(arrival.name, ())[1:])
-                    if old and isinstance(transcript, str | os.PathLike) and outputs.is_ours(tables, Path(transcript)):
+                    if (
+                        old
+                        and isinstance(transcript, str | os.PathLike)
+                        and outputs.was_written(tables, Path(transcript))
+                    ):
                         for name in outputs.file_names(row.stem, row.formats):
                             check_output(self.folder / name, [transcript])
                     if redo or not old or (old.origin.sha256, old.method) != (row.origin.sha256, row.method):
@@ -115,7 +118,7 @@ class GrowingArchive(ArchiveFolder):
 
     def index(
         self,
-        inputs: Source,
+        inputs: indexing.ClipSource,
         *,
         library: Library | PathLike | None = None,
         root: PathLike | None = None,
@@ -130,6 +133,10 @@ class GrowingArchive(ArchiveFolder):
         voices = None if library is None else self._naming_library(library)
         for vectors, _ in sets:
             indexing.check_model(vectors, self.embedder)
+            if not vectors.model and not self._model and not self.has_model():
+                log.info(
+                    "The vectors name no model, so they are taken for %s's. If not, give --model.", self.embedder.name
+                )
         self.create()
         with self._running():
             arrivals, skipped = changes.examine(self._store, recordings)
@@ -274,7 +281,7 @@ class GrowingArchive(ArchiveFolder):
         if usable := [job for job in due if job[2] not in heard.problems]:
             with self._changing() as tables:
                 tables.remember(ModelRecord.of(self.embedder))
-                stems = indexing.put_clips(tables, usable, heard, whole=self.embedder.whole)
+                stems = indexing.put_clips(tables, usable, heard, whole=self.embedder.whole or heard.quality is None)
             update.stems.update(stems)
             update.diarized.extend(stems)
 

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from samevoice.archive import spans
 from samevoice.archive.adding import free_stems, inherit_erasures, put
@@ -16,13 +18,16 @@ from samevoice.archive.speech import Speech
 from samevoice.archive.tables import ArchiveTables
 from samevoice.embedding import Embedder, Embeddings
 from samevoice.embedding.speech import NO_SPEECH
-from samevoice.retrieval.collection import Source, is_numbered
+from samevoice.formats.inputs import Inputs, Recording
 from samevoice.speakers.tables import AMONG, among
 from samevoice.support.errors import InputError, ModelError, UsageError
 from samevoice.support.storage import PathLike
 
+ClipSource = Inputs | Iterable[Recording] | Embeddings | NDArray[Any]
+"""Audio, or vectors: also as .npy files."""
 
-def given_vectors(source: Source) -> list[tuple[Embeddings, Path | None]]:
+
+def given_vectors(source: ClipSource) -> list[tuple[Embeddings, Path | None]]:
     """Each set of vectors with its file, if the source is vectors; nothing if it is audio."""
     items = list(source) if isinstance(source, list | tuple) else [source]
     files = [Path(item) if isinstance(item, str | os.PathLike) else None for item in items]
@@ -55,7 +60,7 @@ def with_speech(vectors: Embeddings) -> Embeddings:
 def arrivals_of(vectors: Embeddings, rows: Sequence[int], file: Path | None, root: PathLike | None) -> list[Arrival]:
     """A row is known by its recording if that can be found, or else by its name, or by its number in its file."""
     folders = [os.path.abspath(each) for each in (root, ".", file and file.parent) if each]  # noqa: PTH100
-    numbered, prefix = is_numbered(vectors.paths[: len(rows)]), f"{file.absolute()}#" if file else None
+    numbered, prefix = all(vectors.paths[row] == str(row) for row in rows), f"{file.absolute()}#" if file else None
     arrivals = []
     for row in rows:
         name, digest = vectors.paths[row], hashlib.sha256(vectors.vectors[row].tobytes()).hexdigest()[:32]

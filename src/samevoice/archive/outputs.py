@@ -35,13 +35,8 @@ def file_names(stem: str, formats: str) -> list[str]:
 
 
 def was_written(tables: ArchiveTables, file: Path) -> bool:
-    return bool(tables.value("SELECT count(*) FROM outputs WHERE file = ?", file.name))
-
-
-def is_ours(tables: ArchiveTables, file: Path) -> bool:
-    """Whether it is in the archive's folder, and just as it was written."""
-    digests = {sha256 for (sha256,) in tables.execute("SELECT sha256 FROM outputs WHERE file = ?", [file.name])}
-    return bool(digests) and file.is_file() and not file.is_symlink() and file_sha256(file) in digests
+    """Whether a file of that name has been written to the archive's folder."""
+    return bool(_recorded(tables, file))
 
 
 def write_files(store: VoiceStore[ArchiveTables], *, check_all: bool = False) -> list[Path]:
@@ -114,32 +109,39 @@ def _write_recordings(store: VoiceStore[ArchiveTables], recordings: list[int]) -
 
 def _replace(store: VoiceStore[ArchiveTables], contents: Mapping[str, bytes | None]) -> list[Path]:
     """Write or, for None, delete each file that is absent or ours. Returns the others."""
-    folder, changes, left = store.path.parent, {}, []
+    folder, digests, changed, left = store.path.parent, {}, [], []
     with store.transaction() as tables:
         for name, content in contents.items():
-            file = folder / name
-            if file.is_file() and file.stat().st_size == len(content or b"") and file.read_bytes() == content:
-                continue
-            if os.path.lexists(file) and not is_ours(tables, file):
+            file, wanted = folder / name, "" if content is None else hashlib.sha256(content).hexdigest()
+            found, recorded = _digest(file), _recorded(tables, file)
+            if found not in {wanted, "", *recorded}:
                 left.append(file)
+            elif found != wanted or recorded != {wanted}:
+                digests[name] = wanted
+                changed += [name] if found != wanted else []
+    if digests:
+        with store.transaction(write=True) as tables:
+            tables.execute_many("INSERT OR IGNORE INTO outputs VALUES (?, ?)", filter(all, digests.items()))
+        for name in changed:
+            if (content := contents[name]) is None:
+                (folder / name).unlink()
             else:
-                changes[name] = content
-    if not changes:
-        return left
-    digests = [
-        (name, "" if content is None else hashlib.sha256(content).hexdigest()) for name, content in changes.items()
-    ]
-    with store.transaction(write=True) as tables:
-        tables.execute_many("INSERT OR IGNORE INTO outputs VALUES (?, ?)", (row for row in digests if row[1]))
-    for name, content in changes.items():
-        if content is None:
-            (folder / name).unlink(missing_ok=True)
-        else:
-            with replacing(folder / name) as draft:
-                draft.write_bytes(content)
-    with store.transaction(write=True) as tables:
-        tables.execute_many("DELETE FROM outputs WHERE file = ? AND sha256 != ?", digests)
+                with replacing(folder / name) as draft:
+                    draft.write_bytes(content)
+        with store.transaction(write=True) as tables:
+            tables.execute_many("DELETE FROM outputs WHERE file = ? AND sha256 != ?", digests.items())
     return left
+
+
+def _digest(file: Path) -> str | None:
+    """Empty if nothing is there, and None for a link or a folder."""
+    if not os.path.lexists(file):
+        return ""
+    return file_sha256(file) if file.is_file() and not file.is_symlink() else None
+
+
+def _recorded(tables: ArchiveTables, file: Path) -> set[str]:
+    return {sha256 for (sha256,) in tables.execute("SELECT sha256 FROM outputs WHERE file = ?", [file.name])}
 
 
 @contextmanager

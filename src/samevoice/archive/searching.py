@@ -93,20 +93,25 @@ def _hits(
     rows = tables.recordings(f"id {AMONG}", among(recording_of.values()))
     places = {row.id: (row.origin.path, row.stem, is_missing(row)) for row in rows}
     labels, hits = tables.labels({each.person for each in found}), []
-    for clip, person, score in found:
-        speech, (file, stem, missing) = speeches[clip], places[recording_of[clip]]
-        scores = (score - _doubts(scorer, query, speech)).tolist()
-        for (start, end), own in zip((speech.turns / 1000).tolist(), scores, strict=True):
-            if rule.threshold is None or round(own, 3) >= rule.threshold:
-                hits.append(Hit(file, start, end, round(own, 3), labels[person], stem, missing))
+    doubts = _doubts(scorer, query, [speeches[each.clip] for each in found])
+    for (clip, person, score), doubt in zip(found, doubts, strict=True):
+        file, stem, missing = places[recording_of[clip]]
+        scores = (score - doubt.astype(float)).round(3).tolist()
+        for (start, end), own in zip((speeches[clip].turns / 1000).tolist(), scores, strict=True):
+            if rule.threshold is None or own >= rule.threshold:
+                hits.append(Hit(file, start, end, own, labels[person], stem, missing))
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
 
-def _doubts(scorer: Scorer, query: Voiceprints | None, speech: Speech) -> Floats:
-    """How far each turn falls short of the speaker's best. One that is never heard alone comes with the worst."""
-    if query is None or len(heard := np.flatnonzero(speech.turn_vectors.any(axis=1))) < 2:
-        return np.zeros(len(speech.turns), np.float32)
-    own = scorer.scores(query, scorer.voiceprints(speech.turn_clips[heard]))
-    doubts = np.full(len(speech.turns), np.ptp(own), np.float32)
-    doubts[heard] = own.max() - own
-    return np.asarray(_TURN_SHARE * doubts, np.float32)
+def _doubts(scorer: Scorer, query: Voiceprints | None, speeches: Sequence[Speech]) -> list[Floats]:
+    """How far each turn falls short of its speaker's best. One that is never heard alone comes with the worst."""
+    doubts = [np.zeros(len(each.turns), np.float32) for each in speeches]
+    heard = {place: rows for place, each in enumerate(speeches) if len(rows := each.heard_turns) > 1}
+    if query and heard:
+        clips = Clips.join(speeches[place].turn_clips[rows] for place, rows in heard.items())
+        scores = _TURN_SHARE * scorer.scores(query, scorer.voiceprints(clips))
+        ends = np.cumsum([len(rows) for rows in heard.values()])
+        for (place, rows), own in zip(heard.items(), np.split(scores, ends[:-1]), strict=True):
+            doubts[place][:] = np.ptp(own)
+            doubts[place][rows] = own.max() - own
+    return doubts

@@ -9,7 +9,7 @@ from samevoice.archive import spans
 from samevoice.archive.spans import Spans
 from samevoice.diarization import Diarization
 from samevoice.scoring import Clips, Quality
-from samevoice.support.arrays import Floats, unit
+from samevoice.support.arrays import Floats, Ints, unit
 
 _SHORTEST_PIECE_MS = 50  # what rounded times leave of a turn that was meant to be taken whole
 _LEVELS_PER_DEVIATION = 3  # 16 levels then span 2.5 standard deviations each way, the best for normal values (Max 1960)
@@ -41,6 +41,10 @@ class Speech:
     @property
     def clip(self) -> Clips:
         return Clips(self.vector[None], Quality.stack([self.quality]))
+
+    @property
+    def heard_turns(self) -> Ints:
+        return np.flatnonzero(self.turn_vectors.any(axis=1))
 
     @property
     def turn_clips(self) -> Clips:
