@@ -10,6 +10,7 @@ from samevoice.augment import effects
 from samevoice.embedding.pauses import without_pauses
 from samevoice.models.catalog import ENSEMBLES
 from samevoice.models.resolve import resolve
+from tests.standins import standin_model
 
 RATE = 16000
 
@@ -51,6 +52,13 @@ def test_vector_is_of_the_speech_unless_the_whole_is_asked_for(model, spoken):
     np.testing.assert_allclose(whole.vectors[0], every_sample, atol=1e-6)
     np.testing.assert_array_equal(default.quality, whole.quality)
     assert (default.seconds, default.model_identity) == (whole.seconds, whole.model_identity)
+
+
+@pytest.mark.parametrize("gain", [1, 0.003])
+def test_network_that_shares_the_filterbank_gets_its_own_features(spoken, gain):
+    model, paused = samevoice.load(standin_model("campplus"), precision="exact"), gain * np.pad(spoken, RATE)
+    expected = model.embed_samples([without_pauses(paused)])
+    np.testing.assert_allclose(model.embed((paused, RATE), cache=False).vectors, expected, atol=1e-5)
 
 
 def test_whole_on_the_command_line(cli, model, spoken, tmp_path):

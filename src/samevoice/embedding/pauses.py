@@ -10,7 +10,7 @@ from samevoice.support.arrays import SAMPLE_RATE, Floats
 
 _FRAME_SAMPLES = SAMPLE_RATE // 50
 _SILENCE_DB = 80  # this far under the loudest frame is digital silence, which goes even beside speech
-_BACKGROUND_AND_SPEECH_PERCENTILES = (10, 95)
+_BACKGROUND_AND_SPEECH_QUANTILES = (0.1, 0.95)
 _THRESHOLD_SHARE = 0.4  # of the way from the background's level up to the speech's
 _THRESHOLD_DEPTH_DB = (20, 36)  # the least and most under the speech's level; the least spares speech in loud noise
 _MARGIN_FRAMES = 10  # kept on each side of a loud frame, for soft consonants and the gaps between words
@@ -19,9 +19,11 @@ _MARGIN_FRAMES = 10  # kept on each side of a loud frame, for soft consonants an
 def without_pauses(samples: Floats) -> Floats:
     """The parts of a usable 16 kHz clip that stand out from its background, joined. Its loudness does not matter."""
     frames = samples[: len(samples) // _FRAME_SAMPLES * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)
-    decibels = 10 * np.log10(frames.var(axis=1) + 1e-20)
+    centred = frames - frames.mean(axis=1, keepdims=True)
+    decibels = 10 * np.log10(np.vecdot(centred, centred) + 1e-20)
     audible = decibels > decibels.max() - _SILENCE_DB
-    background, speech = np.percentile(decibels[audible], _BACKGROUND_AND_SPEECH_PERCENTILES)
+    levels = np.sort(decibels[audible])
+    background, speech = (levels[int(quantile * len(levels))] for quantile in _BACKGROUND_AND_SPEECH_QUANTILES)
     depth = np.clip((1 - _THRESHOLD_SHARE) * (speech - background), *_THRESHOLD_DEPTH_DB)
     loud_nearby = np.convolve(decibels > speech - depth, np.ones(2 * _MARGIN_FRAMES + 1, bool))
     kept = audible & loud_nearby[_MARGIN_FRAMES:-_MARGIN_FRAMES]

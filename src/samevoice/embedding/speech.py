@@ -1,53 +1,78 @@
 """How much speech a recording holds and how clear it is, judged two seconds at a time by a very small network."""
 
+from dataclasses import replace
 from functools import cache
+from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
+from onnxruntime import InferenceSession
 
-from samevoice.audio.samples import MIN_SECONDS, is_silent
+from samevoice.audio.samples import MIN_SECONDS, audible_seconds, is_silent
+from samevoice.embedding.pauses import without_pauses
+from samevoice.embedding.windows import WHOLE_CLIP_SAMPLES
 from samevoice.features import FILTERBANKS
+from samevoice.features.filterbank import HOP_SAMPLES
+from samevoice.runtime.session import open_session
 from samevoice.scoring import Quality
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
-
 NETWORK = Path(__file__).with_name("speech.onnx")
 NO_SPEECH = "no speech"
+FILTERBANK = FILTERBANKS["3d-speaker"]
+"""The default model's, so that it is computed once for both networks."""
 
-_PIECE_SAMPLES = 2 * SAMPLE_RATE
-_DYNAMIC_RANGE = 14.0  # 60 dB
+_WITHOUT_FLOOR = replace(FILTERBANK, floor=1e-30)  # Kaldi's floor would make the measures depend on loudness
+_PIECE_FRAMES = 2 * SAMPLE_RATE // HOP_SAMPLES
+_DYNAMIC_RANGE = 14.0  # 60 dB, in natural logs of energy
 _LEAST_PRESENCE = 0.1
+
+
+class Speech(NamedTuple):
+    """A clip without its pauses."""
+
+    samples: Floats
+    log_energies: Floats
+    quality: Quality
+
+    @property
+    def features(self) -> Floats:
+        """The same as `FILTERBANK(samples)`."""
+        floored = np.maximum(self.log_energies, np.log(np.float32(FILTERBANK.floor)))
+        return np.asarray(floored - floored.mean(axis=0), np.float32)
 
 
 def measure_speech(samples: Floats) -> Quality:
     """The quality of 16 kHz samples."""
-    measures = np.zeros(3, np.float32)
-    for piece in np.array_split(samples, max(1, round(len(samples) / _PIECE_SAMPLES))):
-        if len(piece) >= MIN_SECONDS * SAMPLE_RATE and not is_silent(piece):
-            presence, share, clarity = judge(spectrogram(piece))
-            share *= presence >= _LEAST_PRESENCE
-            measures += np.array([1, share, share * clarity], np.float32) * (len(piece) / SAMPLE_RATE)
-    return Quality.of(measures)
+    parts = np.array_split(samples, max(1, ceil(len(samples) / WHOLE_CLIP_SAMPLES)))
+    usable = (part for part in parts if len(part) >= MIN_SECONDS * SAMPLE_RATE and not is_silent(part))
+    return Quality.stack(find_speech(part).quality for part in usable).total()
 
 
-def spectrogram(piece: Floats) -> Floats:
-    """Log mel energies that depend on neither loudness nor a steady filter."""
-    energies = FILTERBANKS["3d-speaker"].log_energies(piece / np.abs(piece).max())
-    energies = np.maximum(energies, energies.max() - _DYNAMIC_RANGE)
-    return np.asarray(energies - energies.mean(axis=0), np.float32)
+def find_speech(clip: Floats) -> Speech:
+    """For a clip that `check_usable` accepts."""
+    samples = without_pauses(clip)
+    energies = log_energies(samples)
+    pieces = spectrograms(energies)
+    presence, share, clarity = _network().run(None, {"spectrogram": pieces})[0].T
+    seconds = share * (presence >= _LEAST_PRESENCE) * (len(samples) / SAMPLE_RATE / len(pieces))
+    return Speech(samples, energies, Quality.of([audible_seconds(clip), seconds.sum(), seconds @ clarity]))
 
 
-def judge(frames: Floats) -> Floats:
-    """From 0 to 1: the chance that anyone speaks, for what share of the time, and how clearly."""
-    judgement: Floats = _network().run(None, {"spectrogram": frames[None]})[0][0]
-    return judgement
+def log_energies(samples: Floats) -> Floats:
+    return _WITHOUT_FLOOR.log_energies(samples)
+
+
+def spectrograms(energies: Floats) -> Floats:
+    """Equal pieces of about 2 s, as [pieces, frames, bins], that depend on neither loudness nor a steady filter."""
+    count = max(1, round(len(energies) / _PIECE_FRAMES))
+    pieces = energies[: len(energies) // count * count].reshape(count, -1, energies.shape[1])
+    pieces = np.maximum(pieces, pieces.max(axis=(1, 2), keepdims=True) - _DYNAMIC_RANGE)
+    return np.asarray(pieces - pieces.mean(axis=1, keepdims=True), np.float32)
 
 
 @cache
-def _network() -> "InferenceSession":
-    from samevoice.runtime.session import open_session
-
+def _network() -> InferenceSession:
+    """For each piece, from 0 to 1: the chance that anyone speaks, for what share of the time, and how clearly."""
     return open_session(NETWORK.read_bytes())

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samevoice.audio.samples import Audio, audible_seconds, check_usable, is_silent, read_blocks
-from samevoice.embedding.pauses import without_pauses
-from samevoice.embedding.speech import measure_speech
+from samevoice.audio.samples import Audio, check_usable, is_silent, read_blocks
+from samevoice.embedding.speech import FILTERBANK, Speech, find_speech
 from samevoice.embedding.windows import crops, disagree, windows
 from samevoice.models.model import Model
-from samevoice.runtime import Precision, open_engine
+from samevoice.runtime import Engine, Precision, open_engine
 from samevoice.runtime.engine import SPARE_CORES
+from samevoice.runtime.session import OnnxEngine
 from samevoice.scoring import Quality
 from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
 from samevoice.support.cancellation import check_cancelled
@@ -31,14 +31,6 @@ class Clip(NamedTuple):
     vector: Floats
     seconds: float
     several_voices: bool
-    quality: Quality
-
-
-class _Measured(NamedTuple):
-    """The samples that the network is to hear, with the length and quality of the clip that they came from."""
-
-    samples: Floats
-    seconds: float
     quality: Quality
 
 
@@ -66,6 +58,23 @@ class Request:
     is_lone: bool = False  # the call has just one recording
 
 
+class _Measured(NamedTuple):
+    """A clip or a window, ready for the networks."""
+
+    samples: Floats
+    speech: Speech
+    is_whole: bool
+
+    @classmethod
+    def of(cls, samples: Floats, request: Request) -> "_Measured":
+        speech = find_speech(samples)
+        return cls(samples, speech, request.whole or not speech.quality.has_speech)
+
+    @property
+    def kept(self) -> Floats:
+        return self.samples if self.is_whole else self.speech.samples
+
+
 class Worker:
     """A loaded ensemble. However many threads call it, at most `jobs` are inside a network at once."""
 
@@ -77,13 +86,10 @@ class Worker:
         self._slots = threading.Semaphore(jobs)
         self._callers: set[int] = set()
 
-    def embed_samples(self, clips: Sequence[Floats], crop_count: int = 1, is_lone: bool = False) -> Floats:
+    def embed_samples(self, clips: Sequence[Floats]) -> Floats:
         """A unit vector for each clip, taken whole."""
-        pieces = [crops(clip, crop_count) for clip in clips]
-        starts = np.cumsum([0, *map(len, pieces)])[:-1]
-        with self._slot(is_lone):
-            members = [unit(engine(list(chain.from_iterable(pieces)))) for engine in self.engines]
-        return join([np.add.reduceat(vectors, starts) for vectors in members], self._weights)
+        with self._slot(is_lone=False):
+            return join([engine(clips) for engine in self.engines], self._weights)
 
     def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Outcome]:
         """An EmbedBatch."""
@@ -97,15 +103,18 @@ class Worker:
                     outcomes[index] = self._embed_long(audio, chain([first], second, pieces), request)
                 else:
                     check_usable(first)
-                    short[index] = _measured(first, request.whole)
+                    short[index] = _Measured.of(first, request)
             except AudioError as error:
                 outcomes[index] = str(error)
-        outcomes.update(zip(short, self._embed_measured(list(short.values()), request), strict=True))
+        for (index, clip), vector in zip(short.items(), self._embed_measured([*short.values()], request), strict=True):
+            outcomes[index] = Clip(vector, len(clip.samples) / SAMPLE_RATE, False, clip.speech.quality)
         return [_checked(outcomes[index]) for index in range(len(recordings))]
 
-    def _embed_measured(self, clips: Sequence[_Measured], request: Request) -> list[Clip]:
-        vectors = self.embed_samples([clip.samples for clip in clips], request.crops, request.is_lone) if clips else ()
-        return [Clip(vector, clip.seconds, False, clip.quality) for clip, vector in zip(clips, vectors, strict=True)]
+    def _embed_measured(self, clips: Sequence[_Measured], request: Request) -> list[Floats]:
+        if not clips:
+            return []
+        with self._slot(request.is_lone):
+            return list(join([_run(engine, clips, request.crops) for engine in self.engines], self._weights))
 
     @contextmanager
     def _slot(self, is_lone: bool) -> Iterator[None]:
@@ -130,33 +139,35 @@ class Worker:
                 if not is_silent(window):
                     yield window
 
-        def embed(batch: list[Floats]) -> tuple[list[Quality], list[Clip], list[float]]:
-            measured = [_measured(window, request.whole) for window in batch]
-            wanted = [window for window in measured if request.whole or window.quality.has_speech]
-            weights = [
-                audible_seconds(each.samples) if request.whole else each.quality.speech_seconds for each in wanted
-            ]
-            clips = self._embed_measured(wanted, replace(request, is_lone=False))
-            return [window.quality for window in measured], clips, list(map(float, weights))
+        def embed(batch: list[Floats]) -> tuple[list[Quality], list[Floats], list[float]]:
+            measured = [_Measured.of(window, request) for window in batch]
+            wanted = [window for window in measured if request.whole or not window.is_whole]
+            qualities = [window.speech.quality for window in wanted]
+            weights = [float(each.audible_seconds if request.whole else each.speech_seconds) for each in qualities]
+            vectors = self._embed_measured(wanted, replace(request, is_lone=False))
+            return [window.speech.quality for window in measured], vectors, weights
 
         stream = audible()
         batches = iter(lambda: list(islice(stream, min(self.batch, _WINDOWS_PER_BATCH))), [])
         results = list(ordered_map(embed, batches, self._jobs))
         if not results:
             raise AudioError("silent")
-        qualities, clips, weights = (list(chain.from_iterable(column)) for column in zip(*results, strict=True))
-        quality = Quality.stack(qualities).total()
-        if not (request.whole or (clips and quality.has_speech)):
+        qualities, vectors, weights = (np.array([*chain(*column)], np.float32) for column in zip(*results, strict=True))
+        quality = Quality.of(qualities).total()
+        if not (request.whole or (len(vectors) and quality.has_speech)):
             return self._embed_long(audio, windows(read_blocks(audio)), replace(request, whole=True))
-        vectors = np.array([clip.vector for clip in clips])
         several_voices = bool(np.isfinite(vectors).all()) and disagree(vectors)
-        return Clip(unit(np.array(weights, np.float32) @ vectors), seconds, several_voices, quality)
+        return Clip(unit(weights @ vectors), seconds, several_voices, quality)
 
 
-def _measured(samples: Floats, whole: bool) -> _Measured:
-    quality = measure_speech(samples)
-    kept = samples if whole or not quality.has_speech else without_pauses(samples)
-    return _Measured(kept, len(samples) / SAMPLE_RATE, quality)
+def _run(engine: Engine, clips: Sequence[_Measured], crop_count: int) -> Floats:
+    """One engine's vectors. Where it can, it takes the features that the speech check has already computed."""
+    is_as_checked = crop_count == 1 and all(clip.kept is clip.speech.samples for clip in clips)
+    if is_as_checked and isinstance(engine, OnnxEngine) and engine.front_end is FILTERBANK:
+        return np.stack([engine.network(clip.speech.features) for clip in clips])
+    pieces = [crops(clip.kept, crop_count) for clip in clips]
+    starts = np.cumsum([0, *map(len, pieces)])[:-1]
+    return np.asarray(np.add.reduceat(unit(engine(list(chain.from_iterable(pieces)))), starts), np.float32)
 
 
 def join(members: Sequence[Floats], weights: Sequence[float]) -> Floats:
