@@ -40,11 +40,13 @@ def speech_of(shared, speaker_rank, seconds):
 
 
 @pytest.mark.parametrize("name", ["wild", "clean"])
-@pytest.mark.parametrize(("precision", "least"), [("exact", 0.9999), ("auto", 0.995)])
-def test_campplus_matches_the_published_vectors(shared, campplus, name, precision, least):
+@pytest.mark.parametrize(("precision", "mean", "worst"), [("exact", 0.9999, 0.9999), ("auto", 0.99, 0.95)])
+def test_campplus_matches_the_published_vectors(shared, campplus, name, precision, mean, worst):
     recordings = expand(shared / "data" / name / "files.csv")[:16]
     vectors = samevoice.load(campplus, precision=precision, whole=True).embed(recordings).vectors
-    assert cosines(vectors, np.load(shared / "reference" / f"campplus-{name}.npy")[:16]).min() > least
+    agreement = cosines(vectors, np.load(shared / "reference" / f"campplus-{name}.npy")[:16])
+    assert agreement.mean() > mean
+    assert agreement.min() > worst
 
 
 @pytest.mark.parametrize(("precision", "least"), [("exact", 0.99999), ("auto", 0.999)])

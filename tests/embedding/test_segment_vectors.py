@@ -38,6 +38,17 @@ def test_each_segment_gets_the_vector_of_its_own_samples_cached_or_not(model, ta
         np.testing.assert_allclose(model.embed(rows(*segments, talk)).vectors, expected, atol=1e-6)
 
 
+def test_manifest_ids_are_kept(cli, talk, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/wav.scp").write_text(f"talk {talk}\n")
+    assert cli("embed", tmp_path / "data/wav.scp", "--model", "builtin", "-o", tmp_path / "v.npy").status == 0
+    assert samevoice.Embeddings.read(tmp_path / "v.npy").ids == {0: "talk"}
+    (tmp_path / "data/segments").write_text("late talk 4 7\nearly talk 0 3\n")
+    assert cli("embed", tmp_path / "data", "--model", "builtin", "-o", tmp_path / "v.npy").status == 0
+    saved = samevoice.Embeddings.read(tmp_path / "v.npy")
+    assert (saved.paths, saved.ids, saved.seconds.tolist()) == (["late", "early"], {0: "late", 1: "early"}, [3, 3])
+
+
 def test_recording_is_hashed_once_and_decoded_once(model, talk, voices, monkeypatch):
     opened, open_path = [], Path.open
     monkeypatch.setattr(

@@ -170,11 +170,16 @@ def is_rereadable(file: BinaryIO) -> bool:
     return hasattr(file, "seekable") and file.seekable() and file.tell() == 0
 
 
+def frame_powers(samples: Floats, frame_samples: int) -> Floats:
+    """The variance of each whole frame, in fewer passes than `np.var` takes."""
+    frames = samples[: len(samples) // frame_samples * frame_samples].reshape(-1, frame_samples)
+    centred = frames - np.einsum("ij->i", frames)[:, None] / frame_samples
+    return np.asarray(np.vecdot(centred, centred) / frame_samples, np.float32)
+
+
 def audible_seconds(samples: Floats) -> float:
     """How much of the clip is above digital silence."""
-    hop = SAMPLE_RATE // 100
-    frames = samples[: len(samples) // hop * hop].reshape(-1, hop)
-    return int(np.count_nonzero(frames.std(axis=1) > _SILENCE_RMS)) / 100
+    return int(np.count_nonzero(frame_powers(samples, SAMPLE_RATE // 100) > _SILENCE_RMS**2)) / 100
 
 
 def is_silent(samples: Floats) -> bool:

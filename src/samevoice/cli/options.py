@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 Inputs = Annotated[
     list[str],
-    Argument(metavar="INPUT...", help="Audio or video files, a folder, a CSV with a filepath column, or a wav.scp."),
+    Argument(metavar="INPUT...", help="Audio or video files, a folder, a table, or a Kaldi, NeMo or lhotse manifest."),
 ]
 Output = Annotated[Path, Option("--output", "-o", help="Where to write the result.")]
 Root = Annotated[Path | None, Option("--root", help="Where a list's relative paths start. [default: its folder]")]
@@ -27,7 +27,11 @@ Segmentation = Annotated[
 ]
 FrontEnd = Annotated[
     str | None,
-    Option("--front-end", metavar="NAME", help="For a checkpoint that leaves it open: 3d-speaker or wespeaker."),
+    Option(
+        "--front-end",
+        metavar="NAME",
+        help="For a file that leaves it open: 3d-speaker, wespeaker or nemo; or sherpa-onnx, for its own vectors.",
+    ),
 ]
 Precision = Annotated[Literal["auto", "exact"], Option("--precision", help="exact is float32; auto is faster.")]
 Jobs = Annotated[int | None, Option("--jobs", min=1, help="Workers. [default: one for each core]")]

@@ -21,8 +21,8 @@ from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import cache_folder
 
-CODE_VERSION = 4
-"""Raise it with any change to decoding, front ends, pauses, windows or engines that changes a vector."""
+CODE_VERSION = 5
+"""Raise it with any change to decoding, front ends, the speech check, windows or engines that changes a vector."""
 
 _BLOCK_BYTES = 1 << 20
 _HEADER = struct.Struct("<d?I")  # seconds, several voices, dimensions

@@ -98,10 +98,11 @@ class Embedder:
                 if outcome.several_voices:
                     several_voices.append(row)
         paths = [recording.name for recording in recordings]
+        ids = {row: recording.id for row, recording in enumerate(recordings) if recording.id is not None}
         problems, several_voices = dict(sorted(problems.items())), sorted(several_voices)
         _warn_of_several_voices([paths[row] for row in several_voices])
         return Embeddings(
-            vectors, paths, problems, self.name, self.identity, seconds, Quality.of(quality), several_voices
+            vectors, paths, problems, self.name, self.identity, seconds, Quality.of(quality), several_voices, ids
         )
 
     def embed_speech(self, inputs: Inputs | Iterable[Recording], **options: Unpack[EmbedOptions]) -> Embeddings:

@@ -5,7 +5,7 @@ A pause says something of the room and the microphone and nothing of the voice, 
 
 import numpy as np
 
-from samevoice.audio.samples import MIN_SECONDS
+from samevoice.audio.samples import MIN_SECONDS, frame_powers
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 
 _FRAME_SAMPLES = SAMPLE_RATE // 50
@@ -18,9 +18,7 @@ _MARGIN_FRAMES = 10  # kept on each side of a loud frame, for soft consonants an
 
 def without_pauses(samples: Floats) -> Floats:
     """The parts of a usable 16 kHz clip that stand out from its background, joined. Its loudness does not matter."""
-    frames = samples[: len(samples) // _FRAME_SAMPLES * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)
-    centred = frames - frames.mean(axis=1, keepdims=True)
-    decibels = 10 * np.log10(np.vecdot(centred, centred) + 1e-20)
+    decibels = 10 * np.log10(frame_powers(samples, _FRAME_SAMPLES) + 1e-20)
     audible = decibels > decibels.max() - _SILENCE_DB
     levels = np.sort(decibels[audible])
     background, speech = (levels[int(quantile * len(levels))] for quantile in _BACKGROUND_AND_SPEECH_QUANTILES)
@@ -29,4 +27,4 @@ def without_pauses(samples: Floats) -> Floats:
     kept = audible & loud_nearby[_MARGIN_FRAMES:-_MARGIN_FRAMES]
     if kept.all() or kept.sum() * _FRAME_SAMPLES < MIN_SECONDS * SAMPLE_RATE:
         return samples
-    return frames[kept].ravel()
+    return samples[: len(kept) * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)[kept].ravel()

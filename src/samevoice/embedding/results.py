@@ -24,6 +24,7 @@ _Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 class _Row(msgspec.Struct, omit_defaults=True):
     filepath: str
     status: str
+    id: str | None = None
     seconds: _Seconds | None = None
     quality: tuple[_Seconds, _Seconds, _Seconds] | None = None
 
@@ -53,6 +54,8 @@ class Embeddings:
     """None for vectors that came without their audio."""
     several_voices: list[int] = field(default_factory=list)
     """Rows of long files whose windows do not sound like one person."""
+    ids: dict[int, str] = field(default_factory=dict)
+    """The id, by row, for each input that a manifest gave one."""
 
     @property
     def usable(self) -> Bools:
@@ -78,7 +81,7 @@ class Embeddings:
     def save(self, path: PathLike) -> None:
         """Write the vectors as .npy, and beside them a companion that names the model and the rows."""
         vectors = np.ascontiguousarray(self.vectors, np.float32)
-        rows = [_Row(name, self.problems.get(row, _OK)) for row, name in enumerate(self.paths)]
+        rows = [_Row(name, self.problems.get(row, _OK), self.ids.get(row)) for row, name in enumerate(self.paths)]
         if self.seconds is not None and self.quality is not None:
             for row, seconds, quality in zip(
                 rows, self.seconds.tolist(), np.asarray(self.quality).tolist(), strict=True
@@ -120,7 +123,8 @@ class Embeddings:
             raise InputError(f"{companion_path(path)} names {len(companion.rows)} rows, but {path} has {len(stored)}.")
         paths = [row.filepath for row in companion.rows]
         problems = {row: companion.rows[row].status for row in numbered.problems}
-        named = cls(numbered.vectors, paths, problems, companion.model, companion.model_identity)
+        ids = {number: row.id for number, row in enumerate(companion.rows) if row.id is not None}
+        named = cls(numbered.vectors, paths, problems, companion.model, companion.model_identity, ids=ids)
         if any(row.quality is None for row in companion.rows if row.status == _OK):
             return named
         seconds = np.array([row.seconds for row in companion.rows], np.float32)

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from onnxruntime import InferenceSession
 
-from samevoice.audio.samples import MIN_SECONDS, audible_seconds, is_silent
+from samevoice.audio.samples import MIN_SECONDS, is_silent
 from samevoice.embedding.pauses import without_pauses
 from samevoice.embedding.windows import WHOLE_CLIP_SAMPLES
 from samevoice.features import FILTERBANKS
-from samevoice.features.filterbank import HOP_SAMPLES
 from samevoice.runtime.session import open_session
 from samevoice.scoring import Quality
 from samevoice.support.arrays import SAMPLE_RATE, Floats
@@ -24,9 +23,9 @@ FILTERBANK = FILTERBANKS["3d-speaker"]
 """The default model's, so that it is computed once for both networks."""
 
 _WITHOUT_FLOOR = replace(FILTERBANK, floor=1e-30)  # Kaldi's floor would make the measures depend on loudness
-_PIECE_FRAMES = 2 * SAMPLE_RATE // HOP_SAMPLES
+_PIECE_FRAMES = 2 * SAMPLE_RATE // FILTERBANK.hop_samples
 _DYNAMIC_RANGE = 14.0  # 60 dB, in natural logs of energy
-_LEAST_PRESENCE = 0.1
+_LEAST_PRESENCE = 0.4  # a little under even, since refusing a person is the worse mistake
 
 
 class Speech(NamedTuple):
@@ -56,8 +55,9 @@ def find_speech(clip: Floats) -> Speech:
     energies = log_energies(samples)
     pieces = spectrograms(energies)
     presence, share, clarity = _network().run(None, {"spectrogram": pieces})[0].T
-    seconds = share * (presence >= _LEAST_PRESENCE) * (len(samples) / SAMPLE_RATE / len(pieces))
-    return Speech(samples, energies, Quality.of([audible_seconds(clip), seconds.sum(), seconds @ clarity]))
+    audible = len(samples) / SAMPLE_RATE
+    spoken = share * (presence >= _LEAST_PRESENCE) * (audible / len(pieces))
+    return Speech(samples, energies, Quality.of([audible, spoken.sum(), spoken @ clarity]))
 
 
 def log_energies(samples: Floats) -> Floats:

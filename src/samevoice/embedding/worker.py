@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samevoice.audio.samples import Audio, check_usable, is_silent, read_blocks
+from samevoice.audio.samples import Audio, audible_seconds, check_usable, is_silent, read_blocks
 from samevoice.embedding.speech import FILTERBANK, Speech, find_speech
 from samevoice.embedding.windows import crops, disagree, windows
-from samevoice.models.model import Model
+from samevoice.models.resolve import AnyModel
 from samevoice.runtime import Engine, Precision, open_engine
 from samevoice.runtime.engine import SPARE_CORES
 from samevoice.runtime.session import OnnxEngine
@@ -43,7 +43,7 @@ EmbedBatch = Callable[[Sequence[Audio]], list[Outcome]]
 class Settings:
     """All that a worker needs, in a form that can be sent to another machine."""
 
-    models: tuple[Model, ...]
+    models: tuple[AnyModel, ...]
     weights: tuple[float, ...]
     precision: Precision
     device: str
@@ -56,6 +56,9 @@ class Request:
     crops: int = 1
     whole: bool = False
     is_lone: bool = False  # the call has just one recording
+
+
+_PLAIN = Request()
 
 
 class _Measured(NamedTuple):
@@ -74,6 +77,11 @@ class _Measured(NamedTuple):
     def kept(self) -> Floats:
         return self.samples if self.is_whole else self.speech.samples
 
+    @property
+    def weight(self) -> float:
+        """As a window of a long file: its seconds of speech or, when taken whole, of sound."""
+        return audible_seconds(self.samples) if self.is_whole else float(self.speech.quality.speech_seconds)
+
 
 class Worker:
     """A loaded ensemble. However many threads call it, at most `jobs` are inside a network at once."""
@@ -86,10 +94,12 @@ class Worker:
         self._slots = threading.Semaphore(jobs)
         self._callers: set[int] = set()
 
-    def embed_samples(self, clips: Sequence[Floats]) -> Floats:
-        """A unit vector for each clip, taken whole."""
-        with self._slot(is_lone=False):
-            return join([engine(clips) for engine in self.engines], self._weights)
+    def embed_samples(
+        self, clips: Sequence[Floats], request: Request = _PLAIN, features: Sequence[Floats] = ()
+    ) -> Floats:
+        """A unit vector for each clip, taken whole. `features` are the clips' in FILTERBANK, if they are known."""
+        with self._slot(request.is_lone):
+            return join([_run(engine, clips, request.crops, features) for engine in self.engines], self._weights)
 
     def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Outcome]:
         """An EmbedBatch."""
@@ -111,10 +121,8 @@ class Worker:
         return [_checked(outcomes[index]) for index in range(len(recordings))]
 
     def _embed_measured(self, clips: Sequence[_Measured], request: Request) -> list[Floats]:
-        if not clips:
-            return []
-        with self._slot(request.is_lone):
-            return list(join([_run(engine, clips, request.crops) for engine in self.engines], self._weights))
+        features = [clip.speech.features for clip in clips if clip.kept is clip.speech.samples]
+        return list(self.embed_samples([clip.kept for clip in clips], request, features)) if clips else []
 
     @contextmanager
     def _slot(self, is_lone: bool) -> Iterator[None]:
@@ -128,7 +136,7 @@ class Worker:
             self._callers.discard(threading.get_ident())
 
     def _embed_long(self, audio: Audio, pieces: Iterator[Floats], request: Request) -> Clip:
-        """The mean of the windows' vectors, each weighted by its speech or, when taken whole, by its sound."""
+        """The mean of the windows' vectors. Those without speech are left out, unless the file has none."""
         seconds = 0.0
 
         def audible() -> Iterator[Floats]:
@@ -142,8 +150,7 @@ class Worker:
         def embed(batch: list[Floats]) -> tuple[list[Quality], list[Floats], list[float]]:
             measured = [_Measured.of(window, request) for window in batch]
             wanted = [window for window in measured if request.whole or not window.is_whole]
-            qualities = [window.speech.quality for window in wanted]
-            weights = [float(each.audible_seconds if request.whole else each.speech_seconds) for each in qualities]
+            weights = [window.weight for window in wanted]
             vectors = self._embed_measured(wanted, replace(request, is_lone=False))
             return [window.speech.quality for window in measured], vectors, weights
 
@@ -160,12 +167,11 @@ class Worker:
         return Clip(unit(weights @ vectors), seconds, several_voices, quality)
 
 
-def _run(engine: Engine, clips: Sequence[_Measured], crop_count: int) -> Floats:
-    """One engine's vectors. Where it can, it takes the features that the speech check has already computed."""
-    is_as_checked = crop_count == 1 and all(clip.kept is clip.speech.samples for clip in clips)
-    if is_as_checked and isinstance(engine, OnnxEngine) and engine.front_end is FILTERBANK:
-        return np.stack([engine.network(clip.speech.features) for clip in clips])
-    pieces = [crops(clip.kept, crop_count) for clip in clips]
+def _run(engine: Engine, clips: Sequence[Floats], crop_count: int, features: Sequence[Floats]) -> Floats:
+    has_features = crop_count == 1 and len(features) == len(clips)
+    if isinstance(engine, OnnxEngine) and engine.front_end is FILTERBANK and has_features:
+        return np.stack([engine.network(each) for each in features])
+    pieces = [crops(clip, crop_count) for clip in clips]
     starts = np.cumsum([0, *map(len, pieces)])[:-1]
     return np.asarray(np.add.reduceat(unit(engine(list(chain.from_iterable(pieces)))), starts), np.float32)
 

@@ -2,10 +2,13 @@
 
 from samevoice.cli import options
 from samevoice.cli.app import app
+from samevoice.cli.columns import column_options
 from samevoice.cli.reporting import finish
+from samevoice.support.terminal import printable
 
 
 @app.command()
+@column_options("inputs")
 @options.grouped
 def embed(
     inputs: options.Inputs,
@@ -29,4 +32,5 @@ def embed(
     rows, dimensions = embeddings.vectors.shape
     skipped = embeddings.skipped
     summary = {"output": output, "model": embedder.name, "rows": rows, "dimensions": dimensions, "skipped": skipped}
-    finish(summary, f"Wrote {rows} x {dimensions} vectors to {output}.", as_json=as_json, skipped=skipped)
+    text = f"Wrote {rows} x {dimensions} vectors to {printable(str(output))}."
+    finish(summary, text, as_json=as_json, skipped=skipped)
