@@ -12,7 +12,7 @@ import numpy as np
 import samevoice
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
 from samevoice import Archive, Embeddings, Segment
-from samevoice.archive import adding, spans
+from samevoice.archive import spans, storing
 from samevoice.archive.changes import Arrival
 from samevoice.archive.records import Appearance, Method, Origin, RecordingRow
 from samevoice.archive.settling import set_guesses
@@ -67,7 +67,7 @@ def archive_of(shows, runs, embedder, folder):
             tables.remember(ModelRecord.of(embedder))
             for name in names:
                 origin = Origin(name, "", "", name)
-                adding.put(
+                storing.put(
                     tables, Arrival(name, origin), RecordingRow(0, "", origin, Method("true")), [*shows[name].values()]
                 )
         archive._link()

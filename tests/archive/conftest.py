@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import samevoice
-from samevoice.archive import Archive, adding
+from samevoice.archive import Archive, adding, analysing
 from samevoice.diarization import Diarization, Speaker, Turn
 from samevoice.scoring import Clips, Quality
 from samevoice.support.arrays import unit
@@ -86,8 +86,8 @@ def builtin():
 @pytest.fixture
 def empty_studio(builtin, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(adding, "analyse", scripted)
-    monkeypatch.setattr("samevoice.archive.growing.load_detector", lambda choice, embedder: choice)
+    monkeypatch.setattr(analysing, "analyse", scripted)
+    monkeypatch.setattr(adding, "load_detector", lambda choice, embedder: choice)
     return Studio(builtin)
 
 

@@ -21,6 +21,7 @@ COMMANDS = [
     f"enroll A clips {BUILTIN} --library out/voices.sqlite",
     "identify clips --library known.sqlite -o out/names.csv",
     f"diarize clips {BUILTIN} --segmentation none -o out",
+    f"index clips {BUILTIN} -o out",
     f"calibrate strangers.csv {BUILTIN} -o out",
     "export builtin --to bundle -o out",
     f"train labels.csv {TRAINING}",

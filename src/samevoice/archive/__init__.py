@@ -2,7 +2,7 @@
 
 from samevoice.archive.archive import Archive, search
 from samevoice.archive.corrections import Correction
-from samevoice.archive.growing import ArchiveUpdate
+from samevoice.archive.folder import ArchiveUpdate
 from samevoice.archive.listing import ArchivedRecording, Excerpt, Person, Totals
 from samevoice.archive.searching import Hit
 from samevoice.archive.suggestions import Suggestion

@@ -7,9 +7,11 @@ from typing import Unpack, cast
 
 import numpy as np
 
-from samevoice.archive import corrections, forgetting, indexing, listing, searching, spans, suggestions
+from samevoice.archive import corrections, forgetting, listing, searching, spans, suggestions, vectors
+from samevoice.archive.adding import Adding
 from samevoice.archive.corrections import Correction, find_person, require_person
-from samevoice.archive.growing import GrowingArchive
+from samevoice.archive.housekeeping import Housekeeping
+from samevoice.archive.indexing import Indexing
 from samevoice.archive.listing import ArchivedRecording, Person, Totals
 from samevoice.archive.records import RecordingRow
 from samevoice.archive.searching import Hit
@@ -35,7 +37,7 @@ _CLIPS_ENROLLED = 20
 _LONGEST_LISTENED_SECONDS = 20
 
 
-class Archive(GrowingArchive):
+class Archive(Adding, Indexing, Housekeeping):
     """The output folder of `diarize` and `index`. Threads may share it.
 
     The model is the one that made its index, unless one is given. `options` are those of `load`. With `defer_files`,
@@ -84,7 +86,7 @@ class Archive(GrowingArchive):
 
     def search(
         self,
-        query: indexing.ClipSource,
+        query: vectors.ClipSource,
         *,
         false_accept: float = DEFAULT_FALSE_ACCEPT,
         threshold: float | None = None,
@@ -101,11 +103,12 @@ class Archive(GrowingArchive):
         with self._store.transaction() as tables:
             if not tables.model():
                 return []
-        sets = [vectors for vectors, _ in indexing.given_vectors(query)]
-        for vectors in (sets := sets or [self.embedder.embed_speech(cast(Inputs, query), cache=False)]):
-            indexing.check_model(vectors, self.embedder)
-            vectors.require_usable()
-        return self._turns_like(Clips.join(vectors.clips for vectors in sets), rule, limit)
+        sets = [each for each, _ in vectors.given_vectors(query)]
+        sets = sets or [self.embedder.embed_speech(cast(Inputs, query), cache=False)]
+        vectors.check_model(sets, self.embedder)
+        for each in sets:
+            each.require_usable()
+        return self._turns_like(Clips.join(each.clips for each in sets), rule, limit)
 
     def turns_of(
         self,
@@ -233,7 +236,7 @@ class Archive(GrowingArchive):
 
 
 def search(
-    query: indexing.ClipSource,
+    query: vectors.ClipSource,
     folder: PathLike,
     model: EmbedderChoice = None,
     *,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Unpack
@@ -10,6 +11,8 @@ from filelock import FileLock, Timeout
 
 from samevoice.archive import outputs
 from samevoice.archive.changes import follow_move
+from samevoice.archive.linking import link
+from samevoice.archive.naming import name_people
 from samevoice.archive.tables import FILE_NAME, ArchiveTables
 from samevoice.embedding import Embedder, EmbedderChoice, LoadOptions
 from samevoice.scoring import Scorer
@@ -19,6 +22,21 @@ from samevoice.speakers.scorers import scorer_for
 from samevoice.speakers.store import VoiceStore
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike, check_output_folder
+from samevoice.voices import Library
+
+
+@dataclass(frozen=True)
+class ArchiveUpdate:
+    """What became of each input, by its name as given."""
+
+    stems: dict[str, str] = field(default_factory=dict)
+    """The name of its output files, and of its result in the archive."""
+    diarized: list[str] = field(default_factory=list)
+    """The new and changed ones, diarized or indexed; the others were there already."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The cause for each one that could not be used."""
+    left: list[Path] = field(default_factory=list)
+    """Files that were not replaced, since samevoice did not write them or they have been edited."""
 
 
 class ArchiveFolder:
@@ -90,3 +108,28 @@ class ArchiveFolder:
             yield
         finally:
             lock.release()
+
+    def _naming_library(self, given: Library | PathLike | None) -> Library | None:
+        """A new archive that is given no model takes the library's."""
+        if given is None:
+            return None
+        model = self.embedder if self._model or self.has_model() else None
+        library = given if isinstance(given, Library) else Library(given, model, **self._options)
+        library.check()
+        self._model = model or library.embedder
+        library.check(self.embedder)
+        return library
+
+    def _link(self) -> None:
+        with self._changing() as tables:
+            link(self._store, tables, self._scorer, self.embedder.jobs)
+
+    def _end_run(self, library: Library | None) -> list[Path]:
+        """Returns the files that were left alone."""
+        self._link()
+        if library:
+            with self._changing() as tables:
+                name_people(tables, library)
+        with self._searching():
+            pass  # a refit that is due is paid for now, so that searches stay quick
+        return self.write_files(check_all=True)

@@ -1,116 +1,94 @@
-"""Adding clips of one voice each, or their vectors, to an archive."""
+"""The part of an archive's interface that adds clips of one voice each, or their vectors."""
 
-import hashlib
-import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from samevoice.archive import spans
-from samevoice.archive.adding import free_stems, inherit_erasures, put
-from samevoice.archive.changes import Arrival, stamp_of
-from samevoice.archive.records import Method, Origin, RecordingRow
-from samevoice.archive.speech import Speech
-from samevoice.archive.tables import ArchiveTables
-from samevoice.embedding import Embedder, Embeddings
-from samevoice.embedding.speech import NO_SPEECH
-from samevoice.formats.inputs import Inputs, Recording
-from samevoice.speakers.tables import AMONG, among
-from samevoice.support.errors import InputError, ModelError, UsageError
-from samevoice.support.storage import PathLike
+from samevoice.archive import changes, vectors
+from samevoice.archive.changes import Arrival
+from samevoice.archive.folder import ArchiveFolder, ArchiveUpdate
+from samevoice.archive.storing import NewClip, put_clips
+from samevoice.embedding import Embeddings
+from samevoice.formats.inputs import Inputs, Recording, expand
+from samevoice.speakers.model_record import ModelRecord
+from samevoice.support.cancellation import check_cancelled
+from samevoice.support.progress import log, progress
+from samevoice.support.storage import PathLike, check_output_folder
+from samevoice.voices import Library
 
-ClipSource = Inputs | Iterable[Recording] | Embeddings | NDArray[Any]
-"""Audio, or vectors: also as .npy files."""
+_CLIPS_AT_ONCE = 10_000  # the most that a killed run has to do again
 
 
-def given_vectors(source: ClipSource) -> list[tuple[Embeddings, Path | None]]:
-    """Each set of vectors with its file, if the source is vectors; nothing if it is audio."""
-    items = list(source) if isinstance(source, list | tuple) else [source]
-    files = [Path(item) if isinstance(item, str | os.PathLike) else None for item in items]
-    sets: list[tuple[Embeddings, Path | None]] = []
-    for item, file in zip(items, files, strict=True):
-        if file and file.suffix.lower() == ".npy":
-            sets.append((Embeddings.read(file), file))
-        elif isinstance(item, Embeddings) or (isinstance(item, np.ndarray) and not isinstance(source, tuple)):
-            sets.append((item if isinstance(item, Embeddings) else Embeddings.of(item), None))
-    if 0 < len(sets) < len(items):
-        raise UsageError("Give either audio or .npy vectors as one input, not both.")
-    return sets
+class Indexing(ArchiveFolder):
+    def index(
+        self,
+        inputs: vectors.ClipSource,
+        *,
+        library: Library | PathLike | None = None,
+        root: PathLike | None = None,
+        cache: bool = False,
+    ) -> ArchiveUpdate:
+        """Add clips of one voice each, with no diarization: audio, `Embeddings`, an array or .npy files."""
+        check_output_folder(self.folder)
+        sets = vectors.given_vectors(inputs)
+        recordings = [] if sets else expand(cast(Inputs, inputs), root)
+        if sets and not (self._model or library or self.has_model()):
+            self._model = sets[0][0].model.split(" + ") if sets[0][0].model else None
+            if not self._model:
+                log.info("The vectors name no model, so they are taken for the default's. If not, give --model.")
+        voices = self._naming_library(library)
+        vectors.check_model((each for each, _ in sets), self.embedder)
+        self.create()
+        with self._running():
+            arrivals, skipped = changes.examine(self._store, recordings)
+            update = ArchiveUpdate(skipped=skipped)
+            for first in range(0, len(arrivals), _CLIPS_AT_ONCE):
+                self._index_audio(arrivals[first : first + _CLIPS_AT_ONCE], cache, update)
+            while sets:  # each is let go of, since linking reads all vectors again
+                self._index_vectors(*sets.pop(0), root, update)
+            update.left.extend(self._end_run(voices))
+        return update
 
+    def _index_audio(self, arrivals: Sequence[Arrival], cache: bool, update: ArchiveUpdate) -> None:
+        if due := self._due(arrivals, range(len(arrivals)), update):
+            audio = [Recording(each.arrival.name, each.arrival.origin.audio) for each in due]
+            heard = self.embedder.embed_speech(audio, cache=cache)
+            update.skipped.update(heard.skipped)
+            usable = [each._replace(row=row) for row, each in enumerate(due) if row not in heard.problems]
+            self._put(usable, heard, update)
 
-def check_model(vectors: Embeddings, embedder: Embedder) -> None:
-    if vectors.model_identity not in (None, embedder.identity):
-        raise ModelError(f"The vectors were made by {vectors.model}, and the archive's model is {embedder.name}.")
-    if vectors.vectors.shape[1] != embedder.dimensions:
-        raise InputError(
-            f"The vectors have {vectors.vectors.shape[1]} values, and those of {embedder.name} have "
-            f"{embedder.dimensions}. Give the model that made them as --model."
-        )
+    def _index_vectors(
+        self, given: Embeddings, file: Path | None, root: PathLike | None, update: ArchiveUpdate
+    ) -> None:
+        given = vectors.with_speech(given)
+        update.skipped.update(given.skipped)
+        usable = np.flatnonzero(given.usable)
+        with progress("Indexing", len(usable)) as advance:
+            for first in range(0, len(usable), _CLIPS_AT_ONCE):
+                check_cancelled()
+                rows = usable[first : first + _CLIPS_AT_ONCE].tolist()
+                self._put(self._due(vectors.arrivals_of(given, rows, file, root), rows, update), given, update)
+                advance(len(rows))
 
+    def _due(self, arrivals: Sequence[Arrival], rows: Sequence[int], update: ArchiveUpdate) -> list[NewClip]:
+        """The new and changed ones, each once. A recording that has been diarized is never reduced to one voice."""
+        distinct = {each.origin[:2]: (each, row) for each, row in zip(arrivals, rows, strict=True)}.values()
+        with self._changing() as tables:
+            known = changes.recognise(tables, [arrival.origin for arrival, _ in distinct])
+        due = []
+        for (arrival, row), old in zip(distinct, known, strict=True):
+            if old and (old.method.detector or old.origin.sha256 == arrival.origin.sha256):
+                update.stems[arrival.name] = old.stem
+            else:
+                due.append(NewClip(arrival, old, row))
+        return due
 
-def with_speech(vectors: Embeddings) -> Embeddings:
-    speechless = np.flatnonzero(~vectors.clips.quality.has_speech).tolist()
-    return replace(vectors, problems=dict.fromkeys(speechless, NO_SPEECH) | vectors.problems)
-
-
-def arrivals_of(vectors: Embeddings, rows: Sequence[int], file: Path | None, root: PathLike | None) -> list[Arrival]:
-    """A row is known by its recording if that can be found, or else by its name, or by its number in its file."""
-    folders = [os.path.abspath(each) for each in (root, ".", file and file.parent) if each]  # noqa: PTH100
-    numbered, prefix = all(vectors.paths[row] == str(row) for row in rows), f"{file.absolute()}#" if file else None
-    arrivals = []
-    for row in rows:
-        name, digest = vectors.paths[row], hashlib.sha256(vectors.vectors[row].tobytes()).hexdigest()[:32]
-        if numbered:
-            path = f"{prefix}{name}" if prefix else f"vector-{digest[:12]}"
-            arrivals.append(Arrival(path, Origin(path, "", "", digest), f"{file.stem}-{name}" if file else None))
-        else:
-            found = next(filter(os.path.isfile, (os.path.normpath(Path(folder, name)) for folder in folders)), None)
-            arrivals.append(
-                Arrival(name, Origin(found or name, "", stamp_of(Path(found).stat()) if found else "", digest))
-            )
-    return arrivals
-
-
-def is_due(arrival: Arrival, old: RecordingRow | None) -> bool:
-    """A recording that has been diarized is never reduced to one voice."""
-    return not old or (not old.method.detector and old.origin.sha256 != arrival.origin.sha256)
-
-
-def put_clips(
-    tables: ArchiveTables,
-    pending: Sequence[tuple[Arrival, RecordingRow | None, int]],
-    heard: Embeddings,
-    *,
-    whole: bool,
-) -> dict[str, str]:
-    """Store each input, with its former self if any and its row in `heard`. Returns their stems by name."""
-    clips, ids, stems = heard.clips, tables.new_recording_ids(), free_stems(tables)
-    seconds = np.zeros(len(clips)) if heard.seconds is None else np.nan_to_num(heard.seconds).astype(float)
-    starts = np.array([arrival.origin.segment.start if arrival.origin.part else 0 for arrival, _, _ in pending])
-    rows = [row for _, _, row in pending]
-    turns = spans.of_seconds(np.column_stack([starts, starts + seconds[rows]]))
-    records = [
-        replace(old, origin=arrival.origin, seconds=end / 1000)
-        if old
-        else RecordingRow(
-            next(ids), stems.take(arrival.origin.path, arrival.id), arrival.origin, Method(), seconds=end / 1000
-        )
-        for (arrival, old, _), end in zip(pending, turns[:, 1].tolist(), strict=True)
-    ]
-    new = [place for place, (_, old, _) in enumerate(pending) if not old]
-    tables.save_recordings([records[place] for place in new])
-    inherit_erasures(tables, [records[place] for place in new])
-    forgotten = f"SELECT id FROM recordings WHERE erased NOT NULL AND id {AMONG}"
-    erased = set(tables.numbers(forgotten, among(record.id for record in records)).tolist())
-    new = [place for place in new if records[place].id not in erased]
-    tables.add_lone_clips(
-        [records[place].id for place in new], clips[[rows[place] for place in new]], turns[new], whole=whole
-    )
-    for place, (arrival, old, row) in enumerate(pending):
-        if old:
-            put(tables, arrival, records[place], [Speech.of_clip(clips[[row]], turns[[place]], whole=whole)])
-    return {arrival.name: record.stem for (arrival, _, _), record in zip(pending, records, strict=True)}
+    def _put(self, clips: Sequence[NewClip], heard: Embeddings, update: ArchiveUpdate) -> None:
+        if clips:
+            with self._changing() as tables:
+                tables.remember(ModelRecord.of(self.embedder))
+                stems = put_clips(tables, clips, heard, whole=self.embedder.whole or heard.quality is None)
+            update.stems.update(stems)
+            update.diarized.extend(stems)

@@ -34,9 +34,9 @@ def file_names(stem: str, formats: str) -> list[str]:
     return [stem + output_format(name).suffix for name in formats.split()]
 
 
-def was_written(tables: ArchiveTables, file: Path) -> bool:
-    """Whether a file of that name has been written to the archive's folder."""
-    return bool(_recorded(tables, file))
+def is_ours(tables: ArchiveTables, file: Path) -> bool:
+    """Whether a file in the archive's folder is just as it was written."""
+    return _digest(file) in _recorded(tables, file)
 
 
 def write_files(store: VoiceStore[ArchiveTables], *, check_all: bool = False) -> list[Path]:
@@ -91,7 +91,7 @@ def _write_recordings(store: VoiceStore[ArchiveTables], recordings: list[int]) -
         rows = [  # a first result waits for its labels, but an earlier one must show each change
             row
             for row in tables.recordings(f"id {AMONG}", among(recordings))
-            if row.id not in unlinked or was_written(tables, Path(f"{row.stem}.rttm"))
+            if row.id not in unlinked or _recorded(tables, Path(f"{row.stem}.rttm"))
         ]
         stale = dict(tables.execute(f"SELECT id, stale FROM recordings WHERE id {AMONG}", [among(recordings)]))
         for row in rows:
@@ -121,7 +121,9 @@ def _replace(store: VoiceStore[ArchiveTables], contents: Mapping[str, bytes | No
                 changed += [name] if found != wanted else []
     if digests:
         with store.transaction(write=True) as tables:
-            tables.execute_many("INSERT OR IGNORE INTO outputs VALUES (?, ?)", filter(all, digests.items()))
+            tables.execute_many(
+                "INSERT OR IGNORE INTO outputs VALUES (?, ?)", (row for row in digests.items() if row[1])
+            )
         for name in changed:
             if (content := contents[name]) is None:
                 (folder / name).unlink()

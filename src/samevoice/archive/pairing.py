@@ -4,14 +4,44 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from samevoice.archive.changes import Arrival
-from samevoice.formats.transcripts import TRANSCRIPT_SUFFIXES
+from samevoice.formats.transcripts import TRANSCRIPT_SUFFIXES, Cue, Transcript, read_transcript, transcript_format
 from samevoice.support.errors import InputError, first_few
 from samevoice.support.progress import log
 
 
-def paired(arrivals: Sequence[Arrival], folder: Path, is_result: Callable[[Path], bool]) -> dict[str, list[Path]]:
+class Script(NamedTuple):
+    """A transcript as it was read."""
+
+    cues: list[Cue]
+    format: str
+
+    @classmethod
+    def of(cls, transcript: Transcript) -> "Script":
+        return cls(read_transcript(transcript), transcript_format(transcript))
+
+
+def read_paired(
+    arrivals: Sequence[Arrival], folder: Path, is_result: Callable[[Path], bool], skipped: dict[str, str]
+) -> dict[str, Script]:
+    """By the input's name. Where none of a recording's can be read, their causes go into `skipped`."""
+    scripts = {}
+    for name, files in _paired(arrivals, folder, is_result).items():
+        causes = {}
+        for file in files:  # a JSON file beside a recording may be no transcript
+            try:
+                scripts[name] = Script.of(file)
+                break
+            except InputError as error:
+                causes[str(file)] = str(error)
+        else:
+            skipped.update(causes)
+    return scripts
+
+
+def _paired(arrivals: Sequence[Arrival], folder: Path, is_result: Callable[[Path], bool]) -> dict[str, list[Path]]:
     """By the input's name, best first. tape.srt, tape.wav.json and tape.en.vtt all belong to tape.wav.
 
     Where recordings share a stem, the names of their folders decide. Formats go in the order of `TRANSCRIPT_SUFFIXES`.

@@ -81,4 +81,4 @@ def _with_inherited_guesses(speakers: Sequence[Speech], earlier: Sequence[Appear
 
 
 def _lies_within(speech: Speech, others: spans.Spans, share: float) -> bool:
-    return spans.shared(speech.turns, others) > share * spans.total(speech.turns)
+    return len(others) > 0 and spans.shared(speech.turns, others) >= share * spans.total(speech.turns)
