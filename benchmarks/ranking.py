@@ -1,4 +1,4 @@
-"""Accuracy and scale of the rankings: python -m benchmarks.ranking [accuracy] [contest] [recall] [million]
+"""Accuracy and scale of `retrieve` and `cluster`: python -m benchmarks.ranking [PART...]
 
 Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE first: they slow the NumPy search that `contest` compares with.
 """
@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import SAMEVOICE, SHARED, machine, print_table, run
+import samevoice
+from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
 from samevoice.formats.tables import read_table
 from samevoice.metrics.clusters import cluster_scores
 from samevoice.metrics.retrieval import retrieval_scores
@@ -23,6 +24,24 @@ from samevoice.ranking.search import Searcher
 from samevoice.retrieval.labels import speaker_numbers
 from samevoice.scoring.whitening import whitener
 from samevoice.support.arrays import unit
+
+SETS = {"clean": "clean", "wild": "wild", "world": "real/world", "studio": "real/studio", "chamber": "real/chamber"}
+
+
+def labels_of(name):
+    return SHARED / "data" / SETS[name] / "labels.csv"
+
+
+def embedded(name, options):
+    """A set's vectors, from `--vectors` or else from its audio."""
+    if options.vectors:
+        return samevoice.Embeddings.read(options.vectors / f"{name}.npy")
+    return samevoice.embed(labels_of(name), options.model or campplus())
+
+
+def add_vector_options(parser):
+    parser.add_argument("--model", help="by default CAM++")
+    parser.add_argument("--vectors", type=Path, help="a folder where `samevoice embed` has written each set's NAME.npy")
 
 
 def speakers_in(labels):
@@ -51,6 +70,20 @@ def cuts(count):
     return {"`wild`": (10, [wild]), "`clean`": (10, [reference("clean")])} | {
         f"`wild`, {name}": (k, [cut(*wild, sizes, seed) for seed in seeds]) for name, (k, sizes) in shapes.items()
     }
+
+
+def real(options):
+    def row(name):
+        heard, who = embedded(name, options), speakers_in(labels_of(name))
+        vectors, who = heard.vectors[heard.usable], who[heard.usable]
+        ranked = [retrieval_scores(rank(vectors, 10, RECIPES[each]).neighbours, who) for each in ("cosine", "auto")]
+        found, told = (cluster_scores(cluster_vectors(vectors, speakers=n), who) for n in (None, len(set(who))))
+        figures = [each.precision for each in ranked] + [each.mean_average_precision for each in ranked]
+        figures += [found.f, found.precision, found.recall, told.f]
+        return [f"`{name}`", *(f"{figure:.3f}" for figure in figures), f"{found.clusters} for {found.speakers}"]
+
+    header = ["Set", "P@10, `cosine`", "`auto`", "mAP@10, `cosine`", "`auto`", "`cluster`, F", "Precision", "Recall"]
+    print_table([*header, "F with `--speakers`", "Clusters for speakers"], map(row, SETS))
 
 
 def accuracy(options):
@@ -135,14 +168,26 @@ def million(options):
     print_table(header, [row(largest // 10), row(largest)])
 
 
+def lone(options):
+    """`cluster` on as many speakers as clips, who share a room and one of ten languages."""
+    random, rows = np.random.default_rng(0), options.rows or 20_000
+    own, shared = (unit(random.standard_normal((count, 192))) for count in (rows, 11))
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "lone.npy"), own + 0.4 * shared[10] + 0.3 * shared[np.arange(rows) % 10])
+        timed = run([*SAMEVOICE, "cluster", path, "-o", path.with_suffix(".csv"), "--json"])
+    row = [f"{rows:,}", f"{json.loads(timed.stdout)['clusters']:,}", f"{timed.seconds:.0f}", f"{timed.peak_gb:.2f}"]
+    print_table(["One-clip speakers", "Clusters", "Seconds", "Peak GB"], [row])
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, contest, recall, million)}
+    parts = {part.__name__: part for part in (real, accuracy, contest, recall, million, lone)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--cuts", type=int, default=5, help="random cuts to average")
     parser.add_argument("--rows", type=int, help="another size, for a quick look")
     parser.add_argument("--exact-queries", type=int, help="time the exact search on this many rows, and scale it up")
     parser.add_argument("--jobs", type=int)
+    add_vector_options(parser)
     arguments = parser.parse_args()
     print(machine())
     for name in arguments.parts or parts:

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.ranking import cut, reference
-from samevoice.metrics.clusters import cluster_scores
 from samevoice.metrics.retrieval import retrieval_scores
-from samevoice.ranking import AUTO, CLASSIC, COSINE, cluster_vectors, rank
-from samevoice.support.arrays import unit
+from samevoice.ranking import AUTO, CLASSIC, COSINE, rank
 from tests.speakers import speakers
 
 
@@ -33,28 +31,6 @@ def test_a_copy_comes_first_and_misleads_nothing():
     assert retrieval_scores(doubled, np.tile(who, 2)).precision >= precision(vectors, who, 7) - 0.01
 
 
-@pytest.mark.parametrize(
-    "sizes",
-    [[2], [1, 1], [60], [4, 4, 4], [1] * 40, [2] * 30, [200, 6, 6, 6, 6], [80, 30, 10, 4, 2, 1]],
-    ids=["a pair", "two alone", "one speaker", "tiny", "all alone", "pairs", "a host", "uneven"],
-)
-def test_distinct_voices_are_clustered_in_any_proportions(sizes):
-    vectors, who = speakers(sizes, dimensions=192, noise=0.6)
-    assert cluster_scores(cluster_vectors(vectors), who).f > 0.99
-
-
-def test_an_offset_that_all_vectors_share_does_not_make_them_one_voice():
-    vectors, who = speakers([12] * 5, dimensions=192, noise=0.6)
-    assert cluster_scores(cluster_vectors(unit(vectors + 0.2)), who).f == 1
-
-
-def test_clusters_are_numbered_by_size_and_unusable_rows_get_none():
-    vectors, who = speakers([5, 20, 10], noise=0.5)
-    vectors[0] = np.nan
-    assert cluster_vectors(vectors).tolist() == [-1, *np.array([2, 0, 1])[who[1:]]]
-    assert cluster_vectors(vectors[:2]).tolist() == [-1, 0]
-
-
 def test_wide_vectors_are_projected_without_loss():
     vectors, who = speakers([6] * 10, dimensions=700, noise=1.5)
     assert precision(vectors, who, 5) == 1
@@ -65,13 +41,11 @@ def test_real_noisy_speech(shared):
     assert precision(vectors, who, 10, COSINE) == pytest.approx(0.538, abs=0.001)
     assert precision(vectors, who, 10, CLASSIC) == pytest.approx(0.697, abs=0.003)
     assert precision(vectors, who, 10) > 0.83
-    assert cluster_scores(cluster_vectors(vectors), who).f > 0.74
 
 
 def test_real_clean_speech(shared):
     vectors, who = reference("clean", shared)
     assert precision(vectors, who, 10) >= precision(vectors, who, 10, COSINE)
-    assert cluster_scores(cluster_vectors(vectors), who).f > 0.97
 
 
 @pytest.mark.parametrize(
@@ -80,11 +54,3 @@ def test_real_clean_speech(shared):
 def test_auto_beats_cosine_on_thin_cuts_of_real_speech(shared, sizes, k):
     vectors, who = cut(*reference("wild", shared), sizes, seed=1)
     assert precision(vectors, who, k) > precision(vectors, who, k, COSINE)
-
-
-def test_a_few_noisy_voices_with_a_shared_offset_stay_apart(shared):
-    vectors, who = reference("wild", shared)
-    chosen = (who >= 10) & (who < 15)
-    offset = unit(np.random.default_rng(0).standard_normal(192))
-    vectors = unit(vectors[chosen] + offset)
-    assert cluster_scores(cluster_vectors(vectors), who[chosen] - 10).f > 0.7

@@ -107,6 +107,8 @@ def test_the_python_api_takes_arrays(gallery):
         (["--ranking", "labels.csv", "-o", "labels.csv"], 2, "one of the inputs"),
         (["clip.wav"], 2, "not both"),
         (["small.npy"], 1, "48, 3 rows"),
+        (["small.npy", "--combine", "batches"], 1, "different models"),
+        (["copy.npy"], 2, "--combine ensemble or --combine batches"),
         (["copy.npy", "--weight", 1], 2, "one positive weight for each"),
         (["--queries", "small.npy"], 1, "different models"),
         (["--queries", "missing.npy"], 1, "missing.npy"),
@@ -130,3 +132,41 @@ def test_too_few_usable_clips_are_explained(cli, gallery):
 
 def test_the_example_voices_are_told_apart(voices, campplus):
     assert evaluate_clusters(samevoice.cluster(voices, campplus), voices / "labels.csv").f == 1
+
+
+def test_batches_are_told_by_their_companions_or_else_by_the_user(cli, gallery):
+    halves = {"a.npy": slice(24), "b.npy": slice(24, 48)}
+    for name, rows in halves.items():
+        np.save(name, gallery.vectors[rows])
+    assert cli("cluster", *halves, "-o", "c.csv").status == 2
+    assert cli("cluster", *halves, "--combine", "ensemble", "-o", "c.csv", "--json").json["rows"] == 24
+    assert cli("cluster", *halves, "--combine", "batches", "-o", "c.csv").status == 0
+    assert evaluate_clusters("c.csv", "labels.csv").f == 1
+
+    gallery.vectors[30] = np.nan
+    for name, rows in halves.items():
+        Embeddings(gallery.vectors[rows], gallery.paths[rows], {}, "one", "identity").save(name)
+    found = cli("cluster", *halves, "-o", "c.csv", "--json").json
+    assert (found["paths"], list(found["skipped"])) == (gallery.paths, [gallery.paths[30]])
+
+
+def test_an_ensemble_is_told_by_its_companions(cli, gallery):
+    for name in "ab":
+        Embeddings(gallery.vectors, gallery.paths, {}, name, name).save(f"{name}.npy")
+    assert cli("cluster", "a.npy", "b.npy", "-o", "c.csv", "--json").json["paths"] == gallery.paths
+    assert cli("cluster", "a.npy", "a.npy", "-o", "c.csv").status == 2
+
+
+def test_a_count_of_speakers_and_a_confidence(cli, gallery):
+    gallery.vectors[1] = np.nan
+    np.save("vectors.npy", gallery.vectors)
+    assert cli("cluster", "vectors.npy", "--speakers", 5, "--long", "-o", "c.csv", "--json").json["clusters"] == 5
+    header, *rows = rows_of("c.csv")
+    assert (header, rows.pop(1)) == (["filepath", "cluster", "confidence"], ["1", "", ""])
+    assert all(0 <= float(row[2]) <= 1 for row in rows)
+    assert "from 1 to 47" in cli("cluster", "vectors.npy", "--speakers", 48, "-o", "c.csv").stderr
+
+
+def test_a_misspelt_keyword_is_refused(gallery):
+    with pytest.raises(TypeError, match="speaker"):
+        samevoice.cluster(gallery.vectors, speaker=3)

@@ -2,6 +2,6 @@
 
 from samevoice.ranking.clustering import cluster_vectors
 from samevoice.ranking.graph import Graph
-from samevoice.ranking.recipes import AUTO, CLASSIC, COSINE, RECIPES, Recipe, rank
+from samevoice.ranking.recipes import AUTO, CLASSIC, COSINE, RECIPES, RankingRecipe, rank
 
-__all__ = ["AUTO", "CLASSIC", "COSINE", "RECIPES", "Graph", "Recipe", "cluster_vectors", "rank"]
+__all__ = ["AUTO", "CLASSIC", "COSINE", "RECIPES", "Graph", "RankingRecipe", "cluster_vectors", "rank"]

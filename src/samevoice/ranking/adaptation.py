@@ -9,23 +9,28 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from samevoice.metrics.clusters import group_sizes
-from samevoice.ranking.graph import Graph, Sparse, adjacency, group_sums, with_self
+from samevoice.ranking.graph import Graph, Sparse, adjacency, with_self
 from samevoice.ranking.mixture import Mixture
 from samevoice.ranking.search import Searcher
-from samevoice.scoring.whitening import whitener
+from samevoice.scoring.agglomeration import agglomerate
+from samevoice.scoring.groups import group_residuals, renumbered
+from samevoice.scoring.whitening import cautious_whitener
 from samevoice.support.arrays import Floats, Ints, unit
 
-_LINKS = 20
-_COPY_COSINE = 0.92
-_CHANNEL_POOL = 2048
-_CHANNEL_NEIGHBOURS = 50
+_LINKS = 20  # a clip may join the speakers of this many neighbours
+_COPY_COSINE = 0.92  # after whitening; two takes by one person stay below it
+_CHANNEL_POOL = 2048  # clips, among which those that share a clip's channel are sought
+_CHANNEL_NEIGHBOURS = 50  # of other speakers; twice as many are found, since some are the clip's own speaker's
 _SWEEPS_A_ROUND = 4
-_RIDGE_PER_DIMENSION = 3
-_CHANCE_AGREEMENT, _FULL_AGREEMENT = 0.4, 0.7
+_AGREEMENT = (0.4, 0.7)  # of two chains: what channels alone bring about, and what earns full trust
+_SKETCH_DIMENSIONS = 256
+_UNADAPTED_SHARE = 0.7  # of the result, where there is no trust
 
 
 @dataclass(frozen=True)
-class Settings:
+class ChainSettings:
+    """Those of the `adapt` step, with none left open."""
+
     chains: int
     rounds: int
     sharpness: float
@@ -34,7 +39,7 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class Voices:
+class SpeakerPosterior:
     """What a collection says about its own speakers."""
 
     guesses: Ints
@@ -53,39 +58,58 @@ class Voices:
         """For each clip, a number from 0 that it shares with the clips that every chain gives to its speaker."""
         return np.unique(self.guesses, axis=0, return_inverse=True)[1]
 
+    def consensus(self) -> Ints:
+        """Groups of clips that more likely than not share a speaker."""
+        # Random signs keep the memberships' inner products to within 0.06, in rows that are dense and short.
+        used, columns = np.unique(self.memberships.indices, return_inverse=True)
+        signs = np.random.default_rng(0).integers(2, size=(len(used), _SKETCH_DIMENSIONS), dtype=np.int8)
+        memberships = sparse.csr_array(
+            (self.memberships.data, columns, self.memberships.indptr), (len(self.guesses), len(used))
+        )
+        groups = self.unanimous
+        sums = (adjacency(groups[:, None], columns=groups.max() + 1).T @ memberships) @ unit(signs - np.float32(0.5))
+        return agglomerate(sums, np.bincount(groups), threshold=0.5)[groups]
 
-def adapt(centred: Floats, settings: Settings, searcher: Searcher) -> tuple[Floats, Voices]:
+
+def adapt(centred: Floats, settings: ChainSettings, searcher: Searcher) -> tuple[Floats, SpeakerPosterior]:
     """Unit vectors with the collection's own noise and channels taken out, and its speakers."""
-    start = unit(centred @ _cautious_whitener(centred, len(centred), settings.ridge))
+    start = unit(centred @ cautious_whitener(centred, len(centred), settings.ridge))
     graph = searcher.nearest(start, _LINKS)
     originals, source = _originals(graph)
     if len(originals) == len(centred):
         return _adapted(centred, start, graph, settings, searcher)
     if len(originals) == 1:
-        return start, Voices(source[:, None], adjacency(source[:, None], columns=1), source, len(source), trust=0)
+        return start, SpeakerPosterior(
+            source[:, None], adjacency(source[:, None], columns=1), source, len(source), trust=0
+        )
 
     # Copies would pass for speakers who never vary. They are left out, and then follow their originals.
     kept = start[originals]
-    vectors, voices = _adapted(centred[originals], kept, searcher.nearest(kept, _LINKS), settings, searcher)
-    voices = replace(voices, guesses=voices.guesses[source], memberships=voices.memberships[source], copies=source)
-    return unit((vectors - kept)[source] + start), voices
+    vectors, posterior = _adapted(centred[originals], kept, searcher.nearest(kept, _LINKS), settings, searcher)
+    posterior = replace(
+        posterior, guesses=posterior.guesses[source], memberships=posterior.memberships[source], copies=source
+    )
+    return unit((vectors - kept)[source] + start), posterior
 
 
 def _adapted(
-    centred: Floats, start: Floats, graph: Graph, settings: Settings, searcher: Searcher
-) -> tuple[Floats, Voices]:
+    centred: Floats, start: Floats, graph: Graph, settings: ChainSettings, searcher: Searcher
+) -> tuple[Floats, SpeakerPosterior]:
     links = adjacency(with_self(graph.neighbours))
     alike = searcher.nearest_in_sample(
-        unit(centred), 2 * _CHANNEL_NEIGHBOURS, _CHANNEL_POOL, lambda found: found.neighbours.astype(np.int32)
+        unit(centred),
+        2 * _CHANNEL_NEIGHBOURS,
+        _CHANNEL_POOL,
+        lambda found: found.best(2 * _CHANNEL_NEIGHBOURS).neighbours.astype(np.int32),
     )
     chain = partial(_chain, centred, start, links, np.concatenate(alike), settings)
     total, chances = np.zeros_like(start), []
     for vectors, chain_chances in searcher.map(chain, range(settings.chains), "Adapting"):
         total += vectors
         chances.append(chain_chances)
-    voices = _voices(chances)
-    doubt = 0.7 * (1 - voices.trust)
-    return unit((1 - doubt) * unit(total) + doubt * start), voices
+    posterior = _posterior(chances)
+    doubt = _UNADAPTED_SHARE * (1 - posterior.trust)
+    return unit((1 - doubt) * unit(total) + doubt * start), posterior
 
 
 def _chain(
@@ -93,7 +117,7 @@ def _chain(
     vectors: Floats,
     links: Sparse,
     alike: NDArray[np.int32],
-    settings: Settings,
+    settings: ChainSettings,
     seed: int,
 ) -> tuple[Floats, Sparse]:
     mixture = Mixture(links, settings.sharpness, seed)
@@ -108,27 +132,16 @@ def _chain(
     return vectors, sum(sweeps) / len(sweeps)
 
 
-def _compensated(centred: Floats, speakers: Ints, alike: NDArray[np.int32], settings: Settings) -> Floats:
+def _compensated(centred: Floats, speakers: Ints, alike: NDArray[np.int32], settings: ChainSettings) -> Floats:
     """Take out what shifts similar clips of other speakers, and whiten by what still varies within speakers."""
     others = speakers.astype(np.int32)[alike] != speakers[:, None]
     others &= others.cumsum(axis=1, dtype=np.int16) <= _CHANNEL_NEIGHBOURS
-    cleaned = adjacency(alike, others) @ _residuals(centred, speakers)
+    cleaned = adjacency(alike, others) @ group_residuals(centred, speakers)
     cleaned *= -settings.channel / _CHANNEL_NEIGHBOURS
     cleaned += centred
     samples = len(speakers) - int(speakers.max()) - 1
-    cleaned = cleaned @ _cautious_whitener(_residuals(cleaned, speakers), samples, settings.ridge)
+    cleaned = cleaned @ cautious_whitener(group_residuals(cleaned, speakers), samples, settings.ridge)
     return unit(cleaned)
-
-
-def _residuals(vectors: Floats, speakers: Ints) -> Floats:
-    means: Floats = (group_sums(vectors, speakers) / np.bincount(speakers).astype(np.float32)[:, None])[speakers]
-    np.subtract(vectors, means, out=means)
-    return means
-
-
-def _cautious_whitener(deviations: Floats, samples: int, ridge: float) -> Floats:
-    """The fewer samples there are for each dimension, the less their covariance is believed."""
-    return whitener(deviations, ridge=ridge + _RIDGE_PER_DIMENSION * deviations.shape[1] / max(samples, 1))
 
 
 def _originals(graph: Graph) -> tuple[Ints, Ints]:
@@ -138,16 +151,16 @@ def _originals(graph: Graph) -> tuple[Ints, Ints]:
     return originals, source
 
 
-def _voices(chances: list[Sparse]) -> Voices:
+def _posterior(chances: list[Sparse]) -> SpeakerPosterior:
     clips = chances[0].shape[0]
     alone = -1 - np.arange(clips)
     likeliest = [np.where(each.sum(axis=1) > 0.5, each.argmax(axis=1), alone) for each in chances]
-    guesses = np.column_stack([np.unique(guess, return_inverse=True)[1] for guess in likeliest])
+    guesses = np.column_stack([renumbered(guess) for guess in likeliest])
     memberships = sparse.hstack(chances, format="csr") / len(chances) ** 0.5
     clips_each = float(np.median(memberships @ memberships.sum(axis=0)))
     agreement = np.mean([_agreement(*pair) for pair in zip(guesses.T, np.roll(guesses.T, 1, axis=0), strict=True)])
-    trust = np.interp(agreement, [_CHANCE_AGREEMENT, _FULL_AGREEMENT], [0, 1])
-    return Voices(guesses, memberships, np.arange(clips), clips_each, float(trust))
+    trust = np.interp(agreement, _AGREEMENT, [0, 1])
+    return SpeakerPosterior(guesses, memberships, np.arange(clips), clips_each, float(trust))
 
 
 def _agreement(first: Ints, second: Ints) -> float:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from samevoice.ranking.graph import sample_rows
+from samevoice.scoring.groups import sample_rows
 from samevoice.support.arrays import Floats
 
-_CROWD_SAMPLE = 256
-_CROWD_COSINE = 0.5
-_CROWD_SHARE = 0.05
+_CROWD_SAMPLE = 256  # clips that each one is compared with
+_CROWD_COSINE = 0.5  # above which two clips count as one voice
+_CROWD_SHARE = 0.05  # of the collection: a voice with more counts as this much
 
 
 def centre_of(vectors: Floats, prior: float = 0, weights: Floats | None = None) -> Floats:

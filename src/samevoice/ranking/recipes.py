@@ -31,7 +31,7 @@ from samevoice.support.parallel import core_count
 MOST_DIMENSIONS = 8192
 
 
-class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class RankingRecipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     steps: Annotated[tuple[Step, ...], msgspec.Meta(max_length=32)] = ()
     candidates: Count = 50
     """How many of a clip's nearest by cosine the steps may reorder."""
@@ -52,10 +52,10 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Space(np.asarray(vectors, np.float32), Searcher(self.search, jobs or core_count()), self.candidates)
 
 
-COSINE = Recipe()
-CLASSIC = Recipe((Centre(), Whiten(), AsNorm(), Expand(), Reciprocal()))
+COSINE = RankingRecipe()
+CLASSIC = RankingRecipe((Centre(), Whiten(), AsNorm(), Expand(), Reciprocal()))
 ADAPTATION = (Project(), Centre(prior=10.0, balanced=True), Adapt())
-AUTO = Recipe((*ADAPTATION, AsNorm(pool=2048), Diffuse(), Vote()))
+AUTO = RankingRecipe((*ADAPTATION, AsNorm(pool=2048), Diffuse(), Vote()))
 RECIPES = {"auto": AUTO, "cosine": COSINE, "classic": CLASSIC}
 
 
@@ -79,7 +79,7 @@ def check_k(k: int, available: int, skipped: Mapping[str, str] | None = None) ->
     )
 
 
-def rank(vectors: Floats, k: int, recipe: Recipe = AUTO, *, queries: int = 0, jobs: int | None = None) -> Graph:
+def rank(vectors: Floats, k: int, recipe: RankingRecipe = AUTO, *, queries: int = 0, jobs: int | None = None) -> Graph:
     """Each finite unit vector's best k others; or, for each of the last `queries` rows, its best k among the rest."""
     check_k(k, len(vectors) - (queries or 1))
     return apply(recipe.steps, recipe.start(vectors, jobs)).neighbours(k, queries)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from samevoice.ranking.adaptation import Voices
+from samevoice.ranking.adaptation import SpeakerPosterior
 from samevoice.ranking.graph import Graph
 from samevoice.ranking.search import Searcher
 from samevoice.support.arrays import Floats, Ints, unit
@@ -22,12 +22,16 @@ class Space:
     searcher: Searcher
     candidates: int
     rescorers: tuple[Rescorer, ...] = ()
-    voices: Voices | None = None
+    posterior: SpeakerPosterior | None = None
+
+    @property
+    def voices(self) -> SpeakerPosterior | None:
+        return self.posterior
 
     @property
     def trust(self) -> float:
         """How far steps that lean on neighbours should go."""
-        return self.voices.trust if self.voices else 1.0
+        return self.posterior.trust if self.posterior else 1.0
 
     def moved(self, vectors: Floats) -> "Space":
         """New vectors, to which earlier rescorers no longer apply."""
@@ -40,15 +44,13 @@ class Space:
         """Each row's best k others; or, for each of the last `queries` rows, its best k among the rest."""
         vectors = unit(self.vectors)
         width = max(k, self.candidates) if self.rescorers else k
-        if queries:
-            first, found = -queries, self.searcher.nearest_among(vectors[-queries:], vectors[:-queries], width)
-        else:
-            first, found = 0, self.searcher.nearest(vectors, width)
+        found = self.searcher.nearest(vectors, width, queries)
+        first = len(vectors) - len(found.neighbours)
 
         def order(rows: Ints) -> Graph:
-            graph = Graph(found.neighbours[rows], found.scores[rows])
+            graph = found[rows]
             for rescorer in self.rescorers:
-                graph = Graph(graph.neighbours, np.asarray(rescorer(rows + first % len(vectors), graph), np.float32))
+                graph = Graph(graph.neighbours, np.asarray(rescorer(first + rows, graph), np.float32))
             return graph.best(k)
 
         return Graph.stack(self.searcher.in_blocks(order, len(found.neighbours), "Ranking"))

@@ -20,8 +20,12 @@ Count = Annotated[int, Meta(ge=1, le=MOST_NEIGHBOURS)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=1000)]
 
-_MOST_LINKS = 20
 _ADAPTATION_BUDGET = 150_000  # clips times chains squared: small collections can afford more effort
+_CHAINS = (2, 8)  # the fewest and the most; a chain runs twice as many rounds
+_SETTLING_ROUNDS = 6  # a few clips need no more; larger collections may have one for each hundred clips
+_DIFFUSION_LINKS = (1, 10, 20)  # the fewest, those taken without `adapt`, and the most
+_LINKED_SHARE = 0.7  # of a speaker's other clips: the last places of a list are the likeliest to be wrong
+_LEAST_SPREAD = 1e-3  # of a cohort's cosines, which copies would make zero
 
 
 class _Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=False, tag_field="step"):
@@ -74,12 +78,12 @@ class Adapt(_Step, frozen=True, tag="adapt"):
 
     def __call__(self, space: Space) -> Space:
         clips = len(space.vectors)
-        effort = np.clip(np.sqrt(_ADAPTATION_BUDGET / clips), 2, 8)
+        effort = np.clip(np.sqrt(_ADAPTATION_BUDGET / clips), *_CHAINS)
         chains = self.chains or round(effort)
-        rounds = self.rounds or min(round(2 * effort), max(6, clips // 100))  # a few clips settle soon
-        settings = adaptation.Settings(chains, rounds, self.sharpness, self.ridge, self.channel)
-        vectors, voices = adaptation.adapt(space.vectors, settings, space.searcher)
-        return replace(space.moved(vectors), voices=voices)
+        rounds = self.rounds or min(round(2 * effort), max(_SETTLING_ROUNDS, clips // 100))
+        settings = adaptation.ChainSettings(chains, rounds, self.sharpness, self.ridge, self.channel)
+        vectors, posterior = adaptation.adapt(space.vectors, settings, space.searcher)
+        return replace(space.moved(vectors), posterior=posterior)
 
 
 class AsNorm(_Step, frozen=True, tag="as-norm"):
@@ -91,7 +95,7 @@ class AsNorm(_Step, frozen=True, tag="as-norm"):
 
     def __call__(self, space: Space) -> Space:
         def statistics(cohorts: Graph) -> Floats:
-            return np.stack([cohorts.scores.mean(axis=1), np.maximum(cohorts.scores.std(axis=1), 1e-3)])
+            return np.stack([cohorts.scores.mean(axis=1), np.maximum(cohorts.scores.std(axis=1), _LEAST_SPREAD)])
 
         vectors = unit(space.vectors)
         if self.pool:
@@ -127,8 +131,10 @@ class Diffuse(_Step, frozen=True, tag="diffuse"):
     def __call__(self, space: Space) -> Space:
         if not (alpha := self.alpha * space.trust):
             return space
-        estimate = np.clip(0.7 * (space.voices.clips_each - 1), 1, _MOST_LINKS) if space.voices else 10
-        graph = space.neighbours(self.neighbours or int(estimate))
+        fewest, estimate, most = _DIFFUSION_LINKS
+        if space.posterior:
+            estimate = int(np.clip(_LINKED_SHARE * (space.posterior.clips_each - 1), fewest, most))
+        graph = space.neighbours(self.neighbours or estimate)
         links = adjacency(graph.neighbours, np.maximum(graph.scores, 0) ** 2)
         links = rows_adding_to_one(links + links.T)
         vectors = source = unit(space.vectors)
@@ -161,12 +167,14 @@ class Vote(_Step, frozen=True, tag="vote"):
     weight: Amount = 0.4
 
     def __call__(self, space: Space) -> Space:
-        assert space.voices, "a recipe checks that adapt comes first"
-        voices = space.voices
+        assert space.posterior, "a recipe checks that adapt comes first"
+        posterior = space.posterior
 
         def voted(rows: Ints, graph: Graph) -> Floats:
-            chance = voices.trust * _overlaps(voices.memberships, rows, graph, lambda one, other: one.multiply(other))
-            chance[voices.copies[graph.neighbours] == voices.copies[rows, None]] = 1
+            chance = posterior.trust * _overlaps(
+                posterior.memberships, rows, graph, lambda one, other: one.multiply(other)
+            )
+            chance[posterior.copies[graph.neighbours] == posterior.copies[rows, None]] = 1
             return graph.scores + self.weight * chance
 
         return space.rescored(voted)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from samevoice.metrics.retrieval import RetrievalScores, retrieval_scores
 from samevoice.ranking import rank
 from samevoice.ranking.recipes import check_k
 from samevoice.ranking.steps import MOST_NEIGHBOURS
-from samevoice.retrieval.collection import Collection, Reader, Source, as_collection, usable_vectors
+from samevoice.retrieval.collection import Collection, CollectionOptions, Reader, Source, as_collection, usable_vectors
+from samevoice.retrieval.combining import Combination, are_of_different_models
 from samevoice.retrieval.labels import Labels, speaker_names, speaker_numbers
 from samevoice.retrieval.recipe_file import Ranking, as_recipe
 from samevoice.support.arrays import Floats, Ints
@@ -61,12 +62,9 @@ def retrieve(
     ranking: Ranking = "auto",
     queries: Source | Collection | None = None,
     jobs: int | None = None,
-    **options: Any,
+    **options: Unpack[CollectionOptions],
 ) -> Neighbours:
-    """For each input, or each query, the k other inputs most likely spoken by the same person.
-
-    The options are `weights` for an ensemble, and those of `embed`: `root`, `crops` and `cache`.
-    """
+    """For each input, or each query, the k other inputs most likely spoken by the same person."""
     recipe, reader = as_recipe(ranking), Reader(model, **options)
     collection = as_collection(inputs, reader)
     asked = None if queries is None else as_collection(queries, reader)
@@ -89,14 +87,19 @@ def retrieve(
 
 
 def evaluate_retrieval(
-    result: Neighbours | PathLike, labels: Labels, *, k: int | None = None, collection: Source | None = None
+    result: Neighbours | PathLike,
+    labels: Labels,
+    *,
+    k: int | None = None,
+    collection: Source | None = None,
+    combine: Combination | None = None,
 ) -> RetrievalScores:
     """Precision and mean average precision at k. A file made with queries also needs the collection searched."""
     if isinstance(result, Neighbours):
         paths, neighbours = result.paths, result.neighbours
         searched = result.collection_paths if result.has_queries else None
     else:
-        searched = None if collection is None else Collection(collection, Reader()).paths
+        searched = None if collection is None else Collection(collection, Reader(combine=combine)).paths
         paths, neighbours = _read_neighbours(result, searched)
     if k is not None and not 1 <= k <= neighbours.shape[1]:
         raise UsageError(f"K is {k}, but the lists hold {neighbours.shape[1]} neighbours.")
@@ -109,8 +112,7 @@ def evaluate_retrieval(
 
 
 def _check_comparable(queries: Embeddings, gallery: Embeddings) -> None:
-    identities = {queries.model_identity, gallery.model_identity} - {None}
-    if len(identities) > 1 or queries.vectors.shape[1] != gallery.vectors.shape[1]:
+    if are_of_different_models([queries, gallery]):
         one, other = (f"{each.model or 'unknown'}, {each.vectors.shape[1]} dimensions" for each in (queries, gallery))
         raise InputError(f"The queries ({one}) and the collection ({other}) come from different models: use one.")
 

@@ -1,16 +1,16 @@
 """`tune`: choose a ranking on some labelled speakers, and report on the others."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from samevoice.embedding import EmbedderChoice
 from samevoice.metrics.retrieval import retrieval_scores
-from samevoice.ranking import RECIPES, Graph, Recipe
+from samevoice.ranking import RECIPES, Graph, RankingRecipe
+from samevoice.ranking.recipe_search import tune_recipe
 from samevoice.ranking.recipes import check_k
-from samevoice.ranking.tuning import tune_recipe
-from samevoice.retrieval.collection import Collection, Reader, Source, as_collection
+from samevoice.retrieval.collection import Collection, CollectionOptions, Reader, Source, as_collection
 from samevoice.retrieval.labels import Labels, speaker_names, speaker_numbers
 from samevoice.retrieval.recipe_file import write_recipe
 from samevoice.support.arrays import Ints
@@ -31,7 +31,7 @@ class Precisions:
 
 @dataclass(frozen=True)
 class Tuning:
-    recipe: Recipe
+    recipe: RankingRecipe
     k: int
     tuning_speakers: int
     held_out_speakers: int
@@ -51,7 +51,7 @@ def tune(
     labels: Labels,
     k: int = 10,
     jobs: int | None = None,
-    **options: Any,
+    **options: Unpack[CollectionOptions],
 ) -> Tuning:
     """Search the settings of the ranking. All clips are ranked together; only half the speakers' labels choose."""
     collection = as_collection(inputs, Reader(model, **options))

@@ -19,7 +19,7 @@ Linkage = Callable[[Floats, Floats, Floats], Floats]
 """How alike groups are, from the inner products of their means and the weights of both sides, which broadcast."""
 
 EXACT_UP_TO = 4096  # groups, whose table takes 67 MB
-_CELLS_EACH = 5
+_CELLS_EACH = 8
 _WORTH_ANOTHER_PASS = 0.9  # of the groups remain, or fewer
 _ANY_ALLOWED = float(np.finfo(np.float32).min)
 

@@ -5,7 +5,7 @@ import numpy as np
 from samevoice.scoring.groups import group_members, group_sums, sample_rows
 from samevoice.support.arrays import Floats, Ints, unit
 
-_CELL_ROWS = 1024  # on average
+_CELL_ROWS = 600  # on average
 _LARGEST_CELL_ROWS = 4096
 _MOST_CELLS = 4096
 _TRAINING_ROWS_A_CELL = 40

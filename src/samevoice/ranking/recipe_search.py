@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from samevoice.ranking.graph import Graph
-from samevoice.ranking.recipes import AUTO, CLASSIC, COSINE, Recipe
+from samevoice.ranking.recipes import AUTO, CLASSIC, COSINE, RankingRecipe
 from samevoice.ranking.space import Space
 from samevoice.ranking.steps import Adapt, AsNorm, Diffuse, Expand, Reciprocal, Step, Vote, Whiten
 from samevoice.support.arrays import Floats
@@ -25,7 +25,7 @@ _WORTHWHILE = 0.003  # a smaller gain is as likely to be chance
 
 def tune_recipe(
     vectors: Floats, k: int, score: Callable[[Graph], float], jobs: int | None = None
-) -> tuple[Recipe, dict[Recipe, Graph]]:
+) -> tuple[RankingRecipe, dict[RankingRecipe, Graph]]:
     """The best recipe found; and the neighbours by it, and by the three that the search starts from."""
     trials = _Trials(AUTO.start(vectors, jobs), k)
     graphs = {recipe: trials.run(recipe) for recipe in (COSINE, CLASSIC, AUTO)}
@@ -40,7 +40,7 @@ def tune_recipe(
     with progress("Tuning", len(changes)) as advance, displayed(None):
         for place, name, value in changes:
             step = replace(best.steps[place], **{name: value})
-            changed = Recipe((*best.steps[:place], step, *best.steps[place + 1 :]))
+            changed = RankingRecipe((*best.steps[:place], step, *best.steps[place + 1 :]))
             if score(graph := trials.run(changed)) > score(best_graph) + _WORTHWHILE:
                 best, best_graph = changed, graph
             advance(1)
@@ -56,7 +56,7 @@ class _Trials:
         self._spaces: dict[tuple[Step, ...], Space] = {(): start}
         self._k = k
 
-    def run(self, recipe: Recipe) -> Graph:
+    def run(self, recipe: RankingRecipe) -> Graph:
         space = self._spaces[()]
         spaces: dict[tuple[Step, ...], Space] = {(): space}
         for count, step in enumerate(recipe.steps, 1):
