@@ -44,6 +44,7 @@ def labels(tmp_path):
 def test_evaluate_joins_by_pair_and_leaves_skipped_trials_out(cli, tmp_path, labels):
     (scores := tmp_path / "scores.txt").write_text("a f nan 0\na e -4 0\na d 2 1\na c 1 0\na b 5 1\n")
     result = cli("evaluate", "verification", scores, "--labels", labels, "--det", tmp_path / "det.png", "--json").json
+    assert result.pop("min_cllr") == pytest.approx(0.5, abs=1e-4)
     assert result == pytest.approx(
         {"trials": 4, "skipped": 1, "eer": 0.5, "min_dcf": 0.5, "cllr": 0.8891, "false_accepts": 0.5, "misses": 0.5},
         abs=1e-4,

@@ -45,6 +45,18 @@ def cllr(scores: ArrayLike, targets: ArrayLike) -> float:
     return float((np.logaddexp(0, -same).mean() + np.logaddexp(0, different).mean()) / (2 * np.log(2)))
 
 
+def min_cllr(scores: ArrayLike, targets: ArrayLike) -> float:
+    """The Cllr after the best rising map of the scores, by isotonic regression (Brümmer and du Preez, 2006)."""
+    from scipy.optimize import isotonic_regression
+
+    same, different = _split(scores, targets)
+    order = np.argsort(np.concatenate([same, different]), kind="stable")
+    is_target = order < len(same)
+    chances = isotonic_regression(is_target, weights=np.where(is_target, 1 / len(same), 1 / len(different))).x
+    chances = chances.clip(1e-12, 1 - 1e-12)
+    return cllr(np.log(chances / (1 - chances)), is_target)
+
+
 def _split(scores: ArrayLike, targets: ArrayLike) -> tuple[Doubles, Doubles]:
     values, is_target = np.asarray(scores, np.float64), np.asarray(targets, bool)
     if is_target.all() or not is_target.any():

@@ -2,19 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from samevoice.scoring.scorer import Scorer
 from samevoice.scoring.voiceprints import Voiceprints
+from samevoice.support.arrays import Floats
 from samevoice.support.errors import UsageError
 
 DEFAULT_FALSE_ACCEPT = 0.01
 
+Answer = Literal["same", "different", "unsure"]
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A model without a calibration has only `cosine`, and `same` if a threshold was given for that."""
+    """Without a calibration or a collection there is only `cosine`, and `same` if a threshold was given for that."""
 
     same: bool | None
     score: float | None
@@ -24,6 +28,10 @@ class Verdict:
     cosine: float
     threshold: float | None
     """What `same` needed. Unless it was given, it depends on the two recordings' quality."""
+    answer: Answer
+    """Where one person is likelier than two, but not by enough for `same`, it is "unsure"."""
+    words: str
+    """The answer and the strength of its evidence, for people."""
 
 
 @dataclass(frozen=True)
@@ -42,17 +50,60 @@ class Rule:
             raise UsageError("Give a false-accept rate or a threshold, not both.")
 
 
-def verdicts(scorer: Scorer, a: Voiceprints, b: Voiceprints, rule: Rule, candidates: int = 1) -> list[Verdict]:
-    """One for each pair of rows. If `b` was the best of several candidates, they share the false accepts."""
-    cosines = np.einsum("...i,...i->...", a.vectors, b.vectors).clip(-1, 1).tolist()
+class Comparisons(NamedTuple):
+    """A row for each pair."""
+
+    cosines: Floats
+    scores: Floats | None
+    thresholds: Floats | None
+    """For the scores or, if there are none, for the cosines."""
+
+    @property
+    def figures(self) -> Floats:
+        return self.cosines if self.scores is None else self.scores
+
+    def decisions(self) -> list[bool | None]:
+        return (
+            [None] * len(self.cosines) if self.thresholds is None else list((self.figures >= self.thresholds).tolist())
+        )
+
+
+def compare(scorer: Scorer, a: Voiceprints, b: Voiceprints, rule: Rule, candidates: int = 1) -> Comparisons:
+    """If `b` was the best of several candidates, they share the false accepts."""
+    cosines = np.einsum("...i,...i->...", a.vectors, b.vectors).clip(-1, 1)
+    if rule.threshold is not None:
+        # A threshold for a model without a calibration is a cosine, whatever a collection may have shown.
+        scores = scorer.scores(a, b) if scorer.is_calibrated else None
+        return Comparisons(cosines, scores, np.full(len(cosines), rule.threshold))
     if not scorer.decides:
-        least = rule.threshold
-        return [Verdict(None if least is None else cosine >= least, None, None, cosine, least) for cosine in cosines]
-    scores = scorer.scores(a, b)
-    if rule.threshold is None:
-        thresholds = scorer.thresholds(a, b, rule.false_accept / candidates)
-    else:
-        thresholds = np.full(len(scores), rule.threshold)
-    probabilities = np.exp(-np.logaddexp(0, -scores.astype(np.float64)))
-    columns = (scores >= thresholds).tolist(), scores.tolist(), probabilities.tolist(), cosines, thresholds.tolist()
-    return list(map(Verdict, *columns))
+        return Comparisons(cosines, None, None)
+    return Comparisons(cosines, scorer.scores(a, b), scorer.thresholds(a, b, rule.false_accept / candidates))
+
+
+def verdicts(scorer: Scorer, a: Voiceprints, b: Voiceprints, rule: Rule, candidates: int = 1) -> list[Verdict]:
+    """As `compare`, with a record for each pair."""
+    found = compare(scorer, a, b, rule, candidates)
+    columns = ([None] * len(found.cosines) if column is None else column.tolist() for column in found)
+    return list(map(_verdict, found.decisions(), *columns))
+
+
+def in_words(score: float) -> str:
+    """The evidence is weak below a likelihood ratio of 10, and strong from 100."""
+    who = "the same person" if score > 0 else "different people"
+    if abs(score) < math.log(10):
+        return f"perhaps {who}, on weak evidence"
+    return f"likely {who}" if abs(score) < math.log(100) else f"very likely {who}"
+
+
+def _verdict(same: bool | None, cosine: float, score: float | None, threshold: float | None) -> Verdict:
+    if score is None:
+        if same is None:
+            return Verdict(None, None, None, cosine, None, "unsure", "no decision: this model has no calibration")
+        words = f"{'above' if same else 'below'} the chosen cosine"
+        return Verdict(same, None, None, cosine, threshold, "same" if same else "different", words)
+    probability = (1 + math.tanh(score / 2)) / 2
+    if not same and score > 0:
+        words = "not shown to be the same person: the evidence leans that way, but is too weak"
+        return Verdict(False, score, probability, cosine, threshold, "unsure", words)
+    words = "above the chosen threshold, though the evidence is against it" if same and score < 0 else in_words(score)
+    return Verdict(same, score, probability, cosine, threshold, "same" if same else "different", words)

@@ -1,11 +1,13 @@
 """Each model's scorer, from the calibration that came with it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from samevoice.embedding import Embedder
-from samevoice.scoring import Rule, Scorer
+from samevoice.embedding import Embedder, Embeddings
+from samevoice.formats.inputs import Inputs, Recording
+from samevoice.scoring import Clips, Rule, Scorer
 from samevoice.scoring.calibration import FORMAT_VERSION, Calibration
-from samevoice.support.errors import ModelError
+from samevoice.support.errors import AudioError, ModelError, first_few
 from samevoice.support.progress import log
 from samevoice.support.versions import read_json
 
@@ -17,10 +19,27 @@ def scorer_for(embedder: Embedder) -> Scorer:
     return Scorer(find_calibration(embedder))
 
 
+def cohort_clips(
+    embedder: Embedder,
+    cohort: Inputs | Iterable[Recording] | Embeddings,
+    *,
+    cache: bool = False,
+    whole: bool = False,
+) -> Clips:
+    """The usable ones of other people's recordings, for `Scorer.adapted`."""
+    embedded = cohort if isinstance(cohort, Embeddings) else embedder.embed_speech(cohort, cache=cache, whole=whole)
+    if causes := [f"{path}: {cause}" for path, cause in embedded.skipped.items()]:
+        if not embedded.usable.any():
+            raise AudioError(f"None of the cohort can be used. {first_few(causes, '; ')}.")
+        log.warning("Left out of the cohort: %s.", first_few(causes, "; "))
+    return embedded.clips[embedded.usable]
+
+
 def warn_if_undecided(embedder: Embedder, scorer: Scorer, rule: Rule) -> None:
     if not scorer.decides and rule.threshold is None:
         log.warning(
-            "%s has no calibration, so there is only a cosine. For decisions, fit one with `samevoice calibrate`, "
+            "%s has no calibration, and there are too few people here to learn one from, so there is only a cosine. "
+            "For decisions, give --cohort recordings of other people, fit one with `samevoice calibrate`, "
             "or give --threshold a cosine of your own choice.",
             embedder.name,
         )

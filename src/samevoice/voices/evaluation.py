@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from samevoice.formats.trial_lists import read_scores, read_trials
-from samevoice.metrics.verification import ErrorCurve, cllr, eer, error_curve, min_dcf
+from samevoice.metrics.verification import ErrorCurve, cllr, eer, error_curve, min_cllr, min_dcf
 from samevoice.support.errors import InputError, UsageError, require_extra
 from samevoice.support.storage import PathLike, check_output, replacing
 
@@ -24,6 +24,8 @@ class VerificationErrors:
     min_dcf: float
     cllr: float | None
     """None if the scores all lie within -1 to 1, and so are cosines rather than likelihood ratios."""
+    min_cllr: float
+    """What the same order of scores would cost if it were perfectly calibrated."""
     false_accepts: float | None
     """Of the file's own decisions, like `misses`; None if it has none."""
     misses: float | None
@@ -62,6 +64,7 @@ def evaluate_verification(
         eer=eer(values, targets),
         min_dcf=min_dcf(values, targets, target_prior),
         cllr=cllr(values, targets) if np.abs(values).max() > 1.001 else None,
+        min_cllr=min_cllr(values, targets),
         false_accepts=float(decisions[~targets].mean()) if decided else None,
         misses=float(1 - decisions[targets].mean()) if decided else None,
     )

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from samevoice.cli import options
 from samevoice.cli.app import app, evaluate
+from samevoice.cli.columns import column_options
 from samevoice.cli.reporting import finish
 from samevoice.support.errors import UsageError
 
@@ -18,9 +19,14 @@ Threshold = Annotated[
     float | None,
     Option("--threshold", help="Accept from this score up instead; a cosine for a model without calibration."),
 ]
+Cohort = Annotated[
+    list[str] | None,
+    Option(metavar="INPUT", help="Other people, recorded alike, from whom to learn what strangers score."),
+]
 
 
 @app.command()
+@column_options("cohort")
 @options.grouped
 def verify(
     recordings: Annotated[list[str] | None, Argument(metavar="[A B]", help="Two audio or video files.")] = None,
@@ -28,6 +34,7 @@ def verify(
     output: Annotated[Path | None, Option("--output", "-o", help="Where to write the trials' scores.")] = None,
     false_accept: FalseAccept = 0.01,
     threshold: Threshold = None,
+    cohort: Cohort = None,
     model: options.Models = None,
     *,
     loading: options.Loading,
@@ -47,7 +54,14 @@ def verify(
         check_output(output, model or [])
     embedder = load(model, **vars(loading))
     if recordings:
-        verdict = voices.verify(recordings[0], recordings[1], embedder, false_accept=false_accept, threshold=threshold)
+        verdict = voices.verify(
+            recordings[0],
+            recordings[1],
+            embedder,
+            false_accept=false_accept,
+            threshold=threshold,
+            cohort=cohort or None,
+        )
         finish(verdict, _in_words(verdict), as_json=as_json)
     elif trials:
         result = voices.verify_trials(
@@ -58,6 +72,7 @@ def verify(
             scp=scp,
             false_accept=false_accept,
             threshold=threshold,
+            cohort=cohort or None,
             cache=cache,
         )
         summary = {"output": output, "trials": len(result.trials), "skipped": result.skipped}
@@ -65,16 +80,18 @@ def verify(
 
 
 def _in_words(verdict: "Verdict") -> str:
-    answer = {True: "same", False: "different", None: "no decision"}[verdict.same]
+    answer = "no decision" if verdict.same is None else verdict.answer
     if verdict.score is None or verdict.probability is None:
         return f"{answer}: cosine {verdict.cosine:.3f}"
     return (
         f"{answer}: score {verdict.score:.2f} (threshold {verdict.threshold:.2f}), "
-        f"probability {min(max(verdict.probability, 0.001), 0.999):.3f} at even odds, cosine {verdict.cosine:.3f}"
+        f"probability {min(max(verdict.probability, 0.001), 0.999):.3f} at even odds, cosine {verdict.cosine:.3f}\n"
+        f"{verdict.words.capitalize()}."
     )
 
 
 @app.command()
+@column_options("data")
 @options.grouped
 def calibrate(
     data: Annotated[Path, Argument(metavar="DATA", help="A folder per speaker, or a CSV with speaker_id, filepath.")],
@@ -127,6 +144,7 @@ def verification(
         ("EER", errors.eer, ".2%"),
         ("minDCF", errors.min_dcf, ".3f"),
         ("Cllr", errors.cllr, ".3f"),
+        ("minCllr", errors.min_cllr, ".3f"),
         ("False accepts", errors.false_accepts, ".2%"),
         ("Misses", errors.misses, ".2%"),
     ]
