@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from samevoice.ranking.adaptation import SpeakerPosterior
 from samevoice.ranking.graph import Graph
+from samevoice.ranking.posterior import SpeakerPosterior
 from samevoice.ranking.search import Searcher
 from samevoice.support.arrays import Floats, Ints, unit
 
