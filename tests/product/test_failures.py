@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 
-import faiss
 import numpy as np
 import onnxruntime
 import pytest
@@ -76,11 +75,10 @@ def exhaust_while_loading():
     "exhaust",
     [
         lambda: np.ones(TOO_MANY),
-        lambda: faiss.Float32Vector().resize(TOO_MANY),
         exhaust_onnx_runtime,
         exhaust_while_loading,
     ],
-    ids=["NumPy", "faiss", "ONNX Runtime", "wrapped"],
+    ids=["NumPy", "ONNX Runtime", "wrapped"],
 )
 def test_running_out_of_memory_gives_one_line(cli, monkeypatch, exhaust):
     monkeypatch.setattr(download, "fetch", lambda name: exhaust())

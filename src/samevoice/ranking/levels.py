@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samevoice.ranking.mixture import cohesion
-from samevoice.scoring.groups import group_sums, sample_rows
+from samevoice.scoring.groups import cohesion, group_sums, sample_rows
 from samevoice.support.arrays import Floats, Ints
 
 DIMENSIONS = 78  # in effect, for the mixture's formula
@@ -72,7 +71,7 @@ class Levels:
         midway = self.strangers + _MIDPOINT * (self.same - self.strangers)
         threshold = midway + _TAIL_SPREADS * self.spread * np.log(self.voices / _EVEN_VOICES)
         doubt = np.float32(_LONE_CLIP_DOUBT * (1 - self.same) * np.log(self.groups) + _FEW_CLIPS_DOUBT / self.clips)
-        return cosines - (np.float32(threshold) + doubt / sizes + doubt / other_sizes)
+        return np.asarray(cosines - (np.float32(threshold) + doubt / sizes + doubt / other_sizes), np.float32)
 
 
 def _drawn(measured: float, samples: int, usual: float) -> float:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from samevoice.ranking.graph import Sparse, adjacency, pair_dots
-from samevoice.scoring.groups import group_sums
+from samevoice.scoring.groups import cohesion, group_sums
 from samevoice.support.arrays import Bools, Floats, Ints
 
 # Real speakers have sessions and heavy tails. Taking rho as half the cohesion that is measured, and D as fewer
@@ -109,10 +109,3 @@ class Mixture:
         names[leaving] = self._next_name + np.arange(leaving.sum())
         self._next_name += int(leaving.sum())
         self._names, self.speakers = np.unique(names, return_inverse=True)
-
-
-def cohesion(sums: Floats, sizes: Ints) -> float:
-    """The mean cosine of a clip with the others of its group, from the groups' sums; 0 if all are alone."""
-    shared = sizes > 1
-    totals = (np.vecdot(sums, sums) - sizes)[shared] / (sizes[shared] - 1)
-    return min(float(totals.sum() / max(sizes[shared].sum(), 1)), 1)

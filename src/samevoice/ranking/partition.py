@@ -54,7 +54,7 @@ def joined_uncentred(vectors: Floats, groups: Ints) -> Ints:
     """
 
     def less_doubt(cosines: Floats, sizes: Floats, other_sizes: Floats) -> Floats:
-        return cosines - _UNCENTRED_DOUBT / sizes - _UNCENTRED_DOUBT / other_sizes
+        return np.asarray(cosines - _UNCENTRED_DOUBT / sizes - _UNCENTRED_DOUBT / other_sizes)
 
     while (levels := Levels.measured(vectors, groups)).voices <= _SEVERAL.voices:
         rule = _FEW if levels.voices <= _FEW.voices else _SEVERAL
@@ -73,7 +73,7 @@ def with_count(vectors: Floats, groups: Ints, count: int) -> Ints:
     same = Levels.measured(vectors, groups).same
 
     def gain(cosines: Floats, sizes: Floats, other_sizes: Floats) -> Floats:
-        return np.minimum(cosines - same, -_LEAST_COST) / (1 / sizes + 1 / other_sizes)
+        return np.asarray(np.minimum(cosines - same, -_LEAST_COST) / (1 / sizes + 1 / other_sizes))
 
     def halved(rows: Ints) -> tuple[float, int, list[Ints]]:
         halves = [rows[half] for half in group_members(agglomerate(vectors[rows], most=2, linkage=gain))]

@@ -68,5 +68,5 @@ def _sketch(matrix: Sparse) -> Floats:
     matrix, random = matrix.tocsc(), np.random.default_rng(0)
     used, rows = np.flatnonzero(np.diff(matrix.indptr)), np.zeros((matrix.shape[0], _SKETCH_DIMENSIONS), np.float32)
     for columns in np.array_split(used, 1 + len(used) // _SKETCH_COLUMNS):
-        rows += matrix[:, columns] @ unit(random.choice(np.float32([-1, 1]), (len(columns), _SKETCH_DIMENSIONS)))
+        rows += matrix[:, columns] @ unit(random.choice([-1.0, 1.0], (len(columns), _SKETCH_DIMENSIONS)))
     return rows

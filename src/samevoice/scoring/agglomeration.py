@@ -39,7 +39,7 @@ def agglomerate(
     The likest two are joined while they reach `threshold` and over `least` remain, and then while over `most` remain.
     Rows that share a number in `apart`, other than -1, never come together, even if more than `most` then remain.
     """
-    groups = _Groups(sums, np.ones(len(sums)) if weights is None else weights, apart, linkage)
+    groups = _Groups(sums, np.ones(len(sums), np.float32) if weights is None else weights, apart, linkage)
     if threshold < np.inf:
         groups.join(threshold, least)
     while most is not None and groups.count > most:

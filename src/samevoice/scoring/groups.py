@@ -17,15 +17,28 @@ def group_sums(rows: Floats, groups: Ints) -> Floats:
     return sums
 
 
+def group_means(rows: Floats, groups: Ints) -> Floats:
+    sums = group_sums(rows, groups)
+    sums /= np.maximum(np.bincount(groups), 1)[:, None]
+    return sums
+
+
 def group_residuals(rows: Floats, groups: Ints) -> Floats:
     """Each row less the mean of its group."""
-    means: Floats = (group_sums(rows, groups) / np.maximum(np.bincount(groups), 1, dtype=np.float32)[:, None])[groups]
+    means = group_means(rows, groups)[groups]
     return np.subtract(rows, means, out=means)
 
 
 def group_members(groups: Ints) -> list[Ints]:
     """The row numbers of each group, in order."""
     return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+
+
+def cohesion(sums: Floats, sizes: Ints) -> float:
+    """The mean cosine of a clip with the others of its group, from the groups' sums; 0 if all are alone."""
+    shared = sizes > 1
+    totals = (np.vecdot(sums, sums) - sizes)[shared] / (sizes[shared] - 1)
+    return min(float(totals.sum() / max(sizes[shared].sum(), 1)), 1)
 
 
 def renumbered(labels: Ints) -> Ints:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-# Only the words tell an allocation's failure in ONNX Runtime, faiss, torch and Python's threads from other errors.
+# Only the words tell an allocation's failure in ONNX Runtime, torch and Python's threads from other errors.
 _OUT_OF_MEMORY = re.compile(
     r"bad_alloc|bad allocation|(failed to|cannot|can't) allocate memory|out of memory|can't start new thread", re.I
 )
