@@ -12,13 +12,11 @@ import soxr
 
 from benchmarks.conversations import clips_by_speaker, conversation, whole
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
-from samevoice.archive import Archive
-from samevoice.archive.index import Entry, open_index
 from samevoice.audio.samples import read_audio
-from samevoice.diarization import Diarization, Speaker, Turn
+from samevoice.diarization import Turn
 from samevoice.formats.rttm import read_rttm, rttm
 from samevoice.metrics.diarization import DiarizationErrors, diarization_errors
-from samevoice.support.arrays import SAMPLE_RATE, unit
+from samevoice.support.arrays import SAMPLE_RATE
 
 DATA = SHARED / "data"
 TALKS = sorted((DATA / "talks").glob("*.opus"))
@@ -104,31 +102,6 @@ def pairs(options, scratch):
         truth, found, _ = diarize_simulated(name, two, options.minutes / 4, options, scratch, **case)
         rows.append([name, count(found), percent(diarization_errors(truth, found).der)])
     print_table(["Two people", "Speakers found", "DER"], rows)
-
-
-def search(options, scratch):
-    """An index of 2,000 hours: one real talk, and rows made up in its image with random vectors."""
-    rows, rng = [], np.random.default_rng(0)
-    folder, query = scratch / "index", write(scratch / "query.wav", [read_audio(TALKS[0])[: 10 * SAMPLE_RATE]])
-    diarize(query, folder, options)
-    (real,) = Archive(folder).results()
-    minutes = options.file_minutes
-    turns = [Turn(start, start + 3, str(start // 4 % 4)) for start in range(0, minutes * 60, 4)]
-    with open_index(folder) as index:
-        index._execute("PRAGMA synchronous = OFF")
-        for number in range(2000 * 60 // minutes):
-            vectors = unit(rng.normal(size=(4, len(real.speakers[0].vector))))
-            if number % 20 == 0:
-                vectors[0] = real.speakers[0].vector
-            speakers = [Speaker(str(n), minutes * 11.25, vectors[n], real.speakers[0].measures) for n in range(4)]
-            entry = Entry(str(number), f"/archive/{number}.flac", "", "", "")
-            index.put(entry, Diarization("", minutes * 60, turns, speakers, real.detector), [None] * 4)
-    runs = [run([*SAMEVOICE, "search", query, folder]) for _ in range(3)]
-    size = (folder / "index.sqlite").stat().st_size / 1e6
-    rows.append(
-        [number + 1, f"{size:.0f}", runs[0].stdout.count("\n"), f"{np.median([each.seconds for each in runs]):.2f}"]
-    )
-    print_table(["Recordings", "Index MB", "Turns found", "Seconds, whole command"], rows)
 
 
 def diarize(source, output, options):
@@ -220,7 +193,7 @@ def percent(share):
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, speed, long, pairs, search)}
+    parts = {part.__name__: part for part in (accuracy, speed, long, pairs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--model", help="by default CAM++")
@@ -230,7 +203,6 @@ def main():
     parser.add_argument(
         "--minutes", type=int, default=240, help="of the long recording; a pair talks a quarter as long"
     )
-    parser.add_argument("--file-minutes", type=int, default=10, help="of each recording in the searched index")
     options = parser.parse_args()
     print(machine())
     for name in options.parts or parts:

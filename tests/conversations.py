@@ -55,3 +55,26 @@ def converse(speech):
         return [Turn(3.5 * number, 3.5 * number + 3, name) for number, name in enumerate(names.split())]
 
     return write
+
+
+@pytest.fixture(scope="session")
+def builtin():
+    return samevoice.load("builtin")
+
+
+@pytest.fixture(scope="session")
+def example_talk(voices):
+    """example_talk("abab") is the samples and true turns of those example voices in turn, and needs no shared data."""
+
+    def talk(letters, first_take=1):
+        clips = [read_audio(voices / f"voice-{letter}-{first_take + n:02}.opus") for n, letter in enumerate(letters)]
+        starts = np.cumsum([0, *(len(clip) / 16_000 + 0.5 for clip in clips)]).tolist()
+        turns = [Turn(a, b - 0.5, letter) for a, b, letter in zip(starts, starts[1:], letters, strict=False)]
+        return np.concatenate([np.pad(clip, (0, 8000)) for clip in clips]), turns
+
+    return talk
+
+
+@pytest.fixture(scope="session", params=["loudness", "segmentation"])
+def either_detector(request, builtin):
+    return load_detector("none" if request.param == "loudness" else request.getfixturevalue("segmentation"), builtin)

@@ -2,7 +2,7 @@
 
 from .archive import Archive, Hit, search
 from .audio.samples import Segment
-from .diarization import Diarization, Turn, diarize, evaluate_diarization
+from .diarization import Diarization, Stream, Turn, diarize, evaluate_diarization
 from .embedding import Embedder, Embeddings, embed, load
 from .export import export_model
 from .formats.inputs import Manifest
@@ -29,6 +29,7 @@ __all__ = [
     "Neighbours",
     "SameVoiceError",
     "Segment",
+    "Stream",
     "Turn",
     "Verdict",
     "Word",

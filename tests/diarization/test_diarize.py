@@ -61,12 +61,20 @@ def test_loudness_alone_tells_people_apart(trio, embedder):
 
 
 @pytest.mark.parametrize("by_loudness", [False, True])
-@pytest.mark.parametrize(("level", "samples"), [(0, 0), (0.1, 100), (0.1, 700), (0, 48_000), (0.05, 80_000)])
+@pytest.mark.parametrize(("level", "samples"), [(0.1, 100), (0.1, 700), (0, 48_000), (0.05, 80_000)])
 def test_no_speech_is_an_empty_result(embedder, detector, by_loudness, level, samples):
     audio = np.random.default_rng(0).normal(0, level, samples), 16_000
     result = diarize(audio, embedder, min_speakers=2, segmentation="none" if by_loudness else detector)
     assert (result.turns, result.speakers, result.seconds) == ([], [], round(samples / 16_000, 3))
     assert [result.render(format) for format in ("rttm", "srt", "vtt")] == ["", "", "WEBVTT\n"]
+
+
+def test_music_is_nobody(shared, trio, embedder, detector):
+    music = [read_audio(path)[320_000:400_000] for path in sorted((shared / "data/augment/music").iterdir())]
+    samples = np.concatenate([*music[:3], read_audio(trio[0]), *music[3:]])
+    result = diarize((samples, 16_000), embedder, segmentation=detector)
+    assert len(result.speakers) == 3
+    assert 14.5 < result.turns[0].start < result.turns[-1].end < 33
 
 
 def test_int8_segmentation_agrees_with_float32(trio, campplus, segmentation, detector):

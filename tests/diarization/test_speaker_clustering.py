@@ -4,24 +4,28 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from samevoice.diarization.clustering import NOBODY, assign_speakers
+from samevoice.diarization.channels import MIXED
+from samevoice.diarization.clustering import assign_speakers
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.evidence import Evidence
-from samevoice.scoring import Quality
+from samevoice.diarization.mixture import NOBODY
+from samevoice.diarization.segments import Links
+from samevoice.scoring import Clips, Quality
 from samevoice.support.arrays import unit
 
 
 def evidence_of(people, *, noise_seconds=1.3, strangers=0.1, overlapped=()):
-    """Pieces of 1.5 s, of which the detector knows whether each neighbour is the same person."""
+    """Segments of 1.5 s, of which the detector knows whether each neighbour is the same person."""
     rng, people = np.random.default_rng(0), np.asarray(people)
     common, *own = unit(rng.normal(size=(people.max() + 2, 192)))
     voices = strangers**0.5 * common + (1 - strangers) ** 0.5 * np.array(own)
     vectors = unit(voices[people] + unit(rng.normal(size=(len(people), 192))) * (noise_seconds / 1.5) ** 0.5)
-    starts, shape = np.arange(len(people)) * 24_000, (len(people),) * 2
+    starts, shape = np.arange(len(people)) * 1.5, (len(people),) * 2
     links = np.ones(len(people) - 1, np.float32), (people[1:] == people[:-1]).astype(np.float32)
     shared, alike = (sparse.diags_array([each, each], offsets=[1, -1], shape=shape).tocsr() for each in links)
-    spans, two = np.stack([starts, starts + 24_000], axis=1), np.isin(np.arange(len(people)), overlapped)
-    return Evidence(spans[-1, 1], spans, vectors, Quality.of(np.ones((len(people), 3))), two, shared, alike)
+    spans, two = np.stack([starts, starts + 1.5], axis=1), np.isin(np.arange(len(people)), overlapped)
+    clips = Clips(vectors, Quality.of(np.ones((len(people), 3))))
+    return Evidence(spans, np.full(len(people), MIXED), clips, two, Links(shared, alike))
 
 
 def turns(speakers, count):
@@ -47,7 +51,7 @@ def test_the_count_does_not_depend_on_a_models_cosines(noise_seconds, strangers)
 @pytest.mark.parametrize(
     ("least", "most", "expected"), [(1, 1, 1), (2, 2, 2), (7, 7, 7), (2, 5, 3), (4, 9, 4), (50, 50, 40)]
 )
-def test_counts_are_honoured_as_far_as_there_are_pieces(least, most, expected):
+def test_counts_are_honoured_as_far_as_there_are_segments(least, most, expected):
     chosen = assign_speakers(evidence_of(turns(3, 20), overlapped=[4, 9]), SpeakerCount(least, most))
     assert len(set(chosen.flat) - {NOBODY}) == expected
 
@@ -66,5 +70,14 @@ def test_someone_heard_only_in_overlap_is_a_second_speaker_unless_one_is_the_mos
 def test_a_noise_that_was_taken_for_speech_is_no_speaker():
     people = np.array([2] * 10 + [0, 0, 1, 1] * 20)
     evidence = evidence_of(people)
-    evidence.quality.speech_seconds[:10] = 0
+    evidence.clips.quality.speech_seconds[:10] = 0
     assert assign_speakers(evidence, SpeakerCount()).max() == 1
+
+
+def test_one_voice_on_two_separated_channels_is_two_people_unless_one_is_the_most():
+    sides = np.arange(40) % 2
+    evidence = evidence_of([0] * 40, overlapped=[4])._replace(channels=sides)
+    chosen = assign_speakers(evidence, SpeakerCount())
+    assert_same_partition(chosen[:, 0], sides)
+    assert (chosen[:, 1] == NOBODY).all()
+    assert assign_speakers(evidence, SpeakerCount(1, 1)).max() == 0

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samevoice.support.arrays import SAMPLE_RATE, Floats
+from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints
 
 FRAME_SAMPLES = 270
 FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE
 FIRST_FRAME_SAMPLE = 360  # a frame stands for the middle of the 991 samples that the network hears for it
+WINDOW_SAMPLES = 10 * SAMPLE_RATE
 WINDOW_FRAMES = 589
 
 
@@ -31,6 +32,10 @@ class Activity(NamedTuple):
 
 def frames(seconds: float) -> int:
     return round(seconds / FRAME_SECONDS)
+
+
+def sample_at(frame_numbers: Ints) -> Ints:
+    return frame_numbers * FRAME_SAMPLES + FIRST_FRAME_SAMPLE
 
 
 def decibels(samples: Floats) -> Floats:

@@ -8,7 +8,16 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from samevoice.diarization.activity import FRAME_SAMPLES, WINDOW_FRAMES, Activity, Window, blend, decibels, frames
+from samevoice.diarization.activity import (
+    FRAME_SAMPLES,
+    WINDOW_FRAMES,
+    WINDOW_SAMPLES,
+    Activity,
+    Window,
+    blend,
+    decibels,
+    frames,
+)
 from samevoice.embedding import Embedder
 from samevoice.embedding.speech import measure_speech
 from samevoice.models.download import fetch
@@ -22,7 +31,6 @@ from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 
-_WINDOW_SAMPLES = 10 * SAMPLE_RATE
 _HOP_FRAMES = frames(5)
 _BATCH = 4
 _MAX_MODEL_BYTES = 100 << 20
@@ -59,7 +67,13 @@ def load_detector(choice: DetectorChoice, embedder: Embedder) -> Detector:
             ) from error
         log.warning("Using a simpler speech detector, which misses overlap and quick changes of speaker. %s", error)
         return Loudness()
-    return Segmentation(path, embedder.jobs, embedder.settings.precision)
+    unfit = f"{path} is not an ONNX file of pyannote's segmentation-3.0"
+    if not path.is_file() or path.stat().st_size > _MAX_MODEL_BYTES:
+        raise ModelError(f"{unfit}.")
+    try:
+        return Segmentation(path.read_bytes(), embedder.jobs, embedder.settings.precision)
+    except ModelError as error:
+        raise ModelError(f"{unfit}: {error}.") from error
 
 
 class Segmentation:
@@ -67,11 +81,8 @@ class Segmentation:
 
     name = "segmentation"
 
-    def __init__(self, path: Path, jobs: int, precision: Precision) -> None:
-        unfit = f"{path} is not an ONNX file of pyannote's segmentation-3.0"
-        if not path.is_file() or path.stat().st_size > _MAX_MODEL_BYTES:
-            raise ModelError(f"{unfit}.")
-        graph = path.read_bytes()
+    def __init__(self, graph: bytes, jobs: int, precision: Precision) -> None:
+        self._graph, self._precision = graph, precision
         self.identity = hashlib.sha256(graph).hexdigest()[:32]
         self._jobs = jobs
         self._slots = threading.Semaphore(jobs)
@@ -79,21 +90,25 @@ class Segmentation:
             if precision == "auto":
                 graph = derived(f"int8 LSTMs 1 {self.identity}", partial(_quantised, graph))
             self._session = open_session(graph)
-            shape = self._classes(np.zeros((1, _WINDOW_SAMPLES), np.float32)).shape
+            shape = self._classes(np.zeros((1, WINDOW_SAMPLES), np.float32)).shape
         except Exception as error:  # ONNX Runtime's errors have no other base in common
-            raise ModelError(f"{unfit}: it cannot be run on ten seconds of sound.") from error
+            raise ModelError("it cannot be run on ten seconds of sound") from error
         if shape != (1, WINDOW_FRAMES, len(_VOICES)):
-            raise ModelError(f"{unfit}: its output has the shape {list(shape)}.")
+            raise ModelError(f"its output has the shape {list(shape)}")
+
+    def __reduce__(self) -> tuple[type["Segmentation"], tuple[bytes, int, Precision]]:
+        """For a Ray worker, which has one core."""
+        return Segmentation, (self._graph, 1, self._precision)
 
     def __call__(self, samples: Floats) -> Activity:
-        last = max(0, len(samples) - _WINDOW_SAMPLES) // FRAME_SAMPLES
+        last = max(0, len(samples) - WINDOW_SAMPLES) // FRAME_SAMPLES
         starts = np.linspace(0, last, -(-last // _HOP_FRAMES) + 1).astype(int).tolist()
-        padded = np.pad(samples, (0, max(0, _WINDOW_SAMPLES - len(samples))))
+        padded = np.pad(samples, (0, max(0, WINDOW_SAMPLES - len(samples))))
 
         def classify(batch: list[int]) -> Floats:
             with self._slots:
                 check_cancelled()
-                return self._classes(np.stack([padded[start * FRAME_SAMPLES :][:_WINDOW_SAMPLES] for start in batch]))
+                return self._classes(np.stack([padded[start * FRAME_SAMPLES :][:WINDOW_SAMPLES] for start in batch]))
 
         batches = [starts[first : first + _BATCH] for first in range(0, len(starts), _BATCH)]
         classes = np.concatenate(list(ordered_map(classify, batches, self._jobs)))

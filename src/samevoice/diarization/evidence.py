@@ -1,73 +1,86 @@
 """One pass over a recording, a few minutes at a time, that leaves all that clustering needs and none of the audio."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from samevoice.audio.samples import Audio, is_silent, read_blocks
-from samevoice.diarization.activity import FIRST_FRAME_SAMPLE, FRAME_SAMPLES
+from samevoice.audio.samples import Audio, is_silent, read_blocks, read_channels
+from samevoice.diarization.activity import sample_at
+from samevoice.diarization.channels import Channels, sides
 from samevoice.diarization.detectors import Detector
-from samevoice.diarization.pieces import cut
+from samevoice.diarization.segments import Links, find_segments
+from samevoice.diarization.settings import SEGMENTING
 from samevoice.embedding import Embedder
 from samevoice.embedding.speech import measure_speech
-from samevoice.scoring import Quality
+from samevoice.scoring import Clips, Quality
 from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats, Ints
-from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import Advance
 
 _STRETCH_SAMPLES = 240 * SAMPLE_RATE
-_SHORTEST_CLIP_SAMPLES = round(0.3 * SAMPLE_RATE)
-_LONGEST_CLIP_SAMPLES = round(1.8 * SAMPLE_RATE)  # enough to place a piece, and a quarter less work than all of it
+_SHORTEST_CLIP_SAMPLES = round(SEGMENTING.shortest_clip_seconds * SAMPLE_RATE)
 
 
 class Evidence(NamedTuple):
-    """A recording's pieces of speech. `overlapped`, `shared` and `alike` are as in `Pieces`."""
+    """A recording's segments of speech. `overlapped` and `links` are as in `SpeechSegments`."""
 
-    samples: int
-    spans: Ints
-    """[pieces, 2] samples."""
-    vectors: Floats
-    quality: Quality
+    spans: Floats
+    """[segments, 2] seconds, in float64. Those of one channel are disjoint and in order."""
+    channels: Ints
+    clips: Clips
     overlapped: Bools
-    shared: sparse.csr_array
-    alike: sparse.csr_array
+    links: Links
+
+    @classmethod
+    def join(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        spans, channels, clips, overlapped, links = zip(*parts, strict=True)
+        joined = Links(*(sparse.block_diag(pairs, "csr") for pairs in zip(*links, strict=True)))
+        return cls(*map(np.concatenate, (spans, channels)), Clips.join(clips), np.concatenate(overlapped), joined)
 
     @property
     def seconds(self) -> Floats:
-        """How much of each piece its vector comes from."""
-        samples = np.minimum(self.spans[:, 1] - self.spans[:, 0], _LONGEST_CLIP_SAMPLES)
-        return np.asarray(samples / SAMPLE_RATE, np.float32)
+        return np.asarray(self.spans[:, 1] - self.spans[:, 0], np.float32)
 
 
-def gather(audio: Audio, embedder: Embedder, detector: Detector, advance: Advance) -> Evidence:
-    """`advance` is told of the seconds done."""
+def gather(
+    audio: Audio, channels: Channels, embedder: Embedder, detector: Detector, advance: Advance
+) -> tuple[Evidence, float]:
+    """The evidence, and the recording's length in seconds. `advance` is told of the seconds done."""
 
-    def examine(samples: Floats) -> Evidence:
-        evidence = _examine(samples, embedder, detector)
-        advance(len(samples) / SAMPLE_RATE)
-        return evidence
+    def examine(numbered: tuple[int, Floats]) -> tuple[list[Evidence], int]:
+        number, stretch = numbered
+        start = number * _STRETCH_SAMPLES
+        parts = [_examine(sound, start, side, embedder, detector) for side, sound in sides(stretch, channels).items()]
+        advance(len(stretch) / SAMPLE_RATE)
+        return parts, len(stretch)
 
+    blocks = (block[:, None] for block in read_blocks(audio)) if channels == "mix" else read_channels(audio)
     # With two stretches under way, the workers have one while the other is decoded or cut.
-    parts = list(ordered_map(examine, _stretches(read_blocks(audio)), min(2, embedder.jobs), ahead=1))
-    offsets = np.cumsum([0, *(part.samples for part in parts)])
-    return Evidence(
-        int(offsets[-1]),
-        np.concatenate([part.spans + offset for part, offset in zip(parts, offsets, strict=False)]),
-        np.concatenate([part.vectors for part in parts]),
-        Quality.of(np.concatenate([part.quality for part in parts])),
-        np.concatenate([part.overlapped for part in parts]),
-        sparse.block_diag([part.shared for part in parts], "csr"),
-        sparse.block_diag([part.alike for part in parts], "csr"),
-    )
+    done = list(ordered_map(examine, enumerate(_stretches(blocks)), min(2, embedder.jobs), ahead=1))
+    return Evidence.join([part for parts, _ in done for part in parts]), sum(n for _, n in done) / SAMPLE_RATE
+
+
+def embed_spans(samples: Floats, spans: Ints, embedder: Embedder) -> tuple[Ints, Clips]:
+    """The rows of those spans of samples that hold speech, and their vectors and qualities.
+
+    The detector takes some music and noise for speech, so the speech check of `embed` has to agree.
+    """
+    clips = [_clip(samples, start, end) for start, end in spans.tolist()]
+    quality = Quality.stack(map(measure_speech, clips))
+    unchecked = [len(clip) < SEGMENTING.checked_seconds * SAMPLE_RATE and not is_silent(clip) for clip in clips]
+    rows = np.flatnonzero(quality.has_speech | np.array(unchecked, bool))
+    vectors = embedder.embed_samples([clips[row] for row in rows])
+    if not np.isfinite(vectors).all():
+        raise AudioError("the model gives no finite vector for it")
+    return rows, Clips(vectors, quality[rows])
 
 
 def _stretches(blocks: Iterable[Floats]) -> Iterator[Floats]:
     """The last one takes the remainder too, so that none is short."""
-    held, length = [np.empty(0, np.float32)], 0
+    held, length = [], 0
     for block in blocks:
         held.append(block)
         length += len(block)
@@ -78,25 +91,15 @@ def _stretches(blocks: Iterable[Floats]) -> Iterator[Floats]:
     yield np.concatenate(held)
 
 
-def _examine(samples: Floats, embedder: Embedder, detector: Detector) -> Evidence:
-    pieces = cut(detector(samples))
-    spans = pieces.spans * FRAME_SAMPLES + FIRST_FRAME_SAMPLE
-    clips = [_clip(samples, start, end) for start, end in spans.tolist()]
-    kept = np.flatnonzero([len(clip) >= _SHORTEST_CLIP_SAMPLES and not is_silent(clip) for clip in clips])
-    vectors = np.empty((len(kept), embedder.dimensions), np.float32)
-    step = 16 * embedder.jobs
-    for first in range(0, len(kept), step):
-        check_cancelled()
-        batch = [clips[row] for row in kept[first : first + step]]
-        vectors[first : first + step] = embedder.embed_samples(batch)
-    if not np.isfinite(vectors).all():
-        raise AudioError("the model gives no finite vector for it")
-    shared, alike = (pairs[kept][:, kept] for pairs in (pieces.shared, pieces.alike))
-    quality = Quality.stack(measure_speech(clips[row]) for row in kept)
-    return Evidence(len(samples), spans[kept], vectors, quality, pieces.overlapped[kept], shared, alike)
+def _examine(samples: Floats, start: int, channel: int, embedder: Embedder, detector: Detector) -> Evidence:
+    segments = find_segments(detector(samples))
+    spans = sample_at(segments.spans)
+    rows, clips = embed_spans(samples, spans, embedder)
+    times = (start + spans[rows]) / SAMPLE_RATE
+    return Evidence(times, np.full(len(rows), channel), clips, segments.overlapped[rows], segments.links.among(rows))
 
 
 def _clip(samples: Floats, start: int, end: int) -> Floats:
-    """The middle of a long piece, or a short one with some of its surroundings."""
-    length = min(max(end - start, _SHORTEST_CLIP_SAMPLES), _LONGEST_CLIP_SAMPLES)
+    """A short segment comes with some of its surroundings."""
+    length = max(end - start, _SHORTEST_CLIP_SAMPLES)
     return samples[max(0, min((start + end - length) // 2, len(samples) - length)) :][:length]

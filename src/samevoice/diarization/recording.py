@@ -3,22 +3,29 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from samevoice.audio.samples import Audio, stated_seconds
+from samevoice.audio.samples import Audio, checked, stated_seconds
+from samevoice.diarization.channels import Channels, check_channels
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
-from samevoice.diarization.results import Diarization, Speaker, default_label, joined, talk_seconds
+from samevoice.diarization.results import Diarization, Speaker, default_label, pooled
+from samevoice.diarization.turns import joined, talk_seconds
 from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
-from samevoice.formats.transcripts import read_transcript
+from samevoice.formats.transcripts import Transcript, read_transcript
+from samevoice.metrics.diarization import Turn
 from samevoice.scoring import Clips, Quality
-from samevoice.support.arrays import SAMPLE_RATE, unit
+from samevoice.support.arrays import Ints
 from samevoice.support.parallel import single_threaded_blas
 from samevoice.support.progress import Advance, log, progress
 from samevoice.support.storage import PathLike
 from samevoice.support.text import encodable
 from samevoice.voices import Library
+
+if TYPE_CHECKING:
+    from samevoice.diarization.evidence import Evidence
 
 
 def diarize(
@@ -30,21 +37,19 @@ def diarize(
     max_speakers: int | None = None,
     library: Library | PathLike | None = None,
     segmentation: DetectorChoice = None,
-    transcript: PathLike | None = None,
+    channels: Channels = "auto",
+    transcript: Transcript | None = None,
 ) -> Diarization:
     """Who speaks when in one recording. For many, with one label for each person throughout, use `Archive`."""
+    checked(audio)
+    check_channels(channels)
     count = SpeakerCount.of(speakers, min_speakers, max_speakers)
     cues = None if transcript is None else read_transcript(transcript)
-    if isinstance(library, str | os.PathLike):
-        library = Library(library, model)
-        model = library.embedder
-    embedder = library.embedder if library and model is None else as_embedder(model)
-    if library:
-        library.check(embedder)
+    embedder, library = models_for(model, library)
     detector = load_detector(segmentation, embedder)
     name = encodable(Path(audio).stem) if isinstance(audio, str | os.PathLike) else "recording"
     with progress("Diarizing", stated_seconds(audio)) as advance:
-        result = replace(analyse(audio, name, embedder, detector, count, advance), transcript=cues)
+        result = replace(analyse(audio, name, embedder, detector, count, advance, channels), transcript=cues)
     if library and (found := result.speakers):
         clips = Clips(np.stack([each.vector for each in found]), Quality.stack(each.quality for each in found))
         names = zip(found, library.names_for(clips), strict=True)
@@ -52,35 +57,52 @@ def diarize(
     return result
 
 
+def models_for(model: EmbedderChoice, library: Library | PathLike | None) -> tuple[Embedder, Library | None]:
+    """The loaded model, which is by default the library's, and the library if it exists and fits the model."""
+    if library is None:
+        return as_embedder(model), None
+    if not isinstance(library, Library):
+        library, model = Library(library, model), None
+    library.check()
+    embedder = library.embedder if model is None else as_embedder(model)
+    library.check(embedder)
+    return embedder, library
+
+
 def analyse(
-    audio: Audio, name: str, embedder: Embedder, detector: Detector, count: SpeakerCount, advance: Advance
+    audio: Audio,
+    name: str,
+    embedder: Embedder,
+    detector: Detector,
+    count: SpeakerCount,
+    advance: Advance,
+    channels: Channels = "auto",
 ) -> Diarization:
     """The recording's speakers, numbered in order of appearance."""
     # These bring in SciPy, which would slow `search` down.
-    from samevoice.diarization.clustering import NOBODY, assign_speakers
+    from samevoice.diarization.clustering import assign_speakers
     from samevoice.diarization.evidence import gather
 
     with single_threaded_blas():
-        evidence = gather(audio, embedder, detector, advance)
-        chosen = assign_speakers(evidence, count)
-    turns, speakers = [], []
-    for number, found in enumerate(dict.fromkeys(chosen[chosen != NOBODY].tolist()), 1):
-        label = default_label(number)
-        own = joined((evidence.spans[(chosen == found).any(axis=1)] / SAMPLE_RATE).tolist(), label)
-        leading = chosen[:, 0] == found
-        alone = leading & ~evidence.overlapped
-        rows = np.flatnonzero(alone if alone.any() else leading)
-        vector = unit(evidence.seconds[rows] @ evidence.vectors[rows])
-        speakers.append(Speaker(label, talk_seconds(own), vector, evidence.quality[rows].total()))
-        turns += own
+        evidence, seconds = gather(audio, channels, embedder, detector, advance)
+        speakers, segments_of = _described(evidence, assign_speakers(evidence, count))
     if 0 < len(speakers) < count.least:
         log.warning("%s has too little speech for %d speakers, so it has %d.", name, count.least, len(speakers))
-    turns.sort()
-    middles = evidence.spans.mean(axis=1) / SAMPLE_RATE
-    within = [slice(*np.searchsorted(middles, turn[:2])) for turn in turns]
-    alone = ~evidence.overlapped
-    vectors = [unit((evidence.seconds[rows] * alone[rows]) @ evidence.vectors[rows]) for rows in within]
-    quality = Quality.stack(evidence.quality[rows][alone[rows]].total() for rows in within)
-    clips = Clips(np.reshape(vectors, (len(turns), embedder.dimensions)).astype(np.float32), quality)
-    seconds = round(evidence.samples / SAMPLE_RATE, 3)
-    return Diarization(name, seconds, turns, speakers, detector.name, turn_clips=clips)
+    turns = sorted(segments_of)
+    clips = pooled(evidence.clips, map(segments_of.__getitem__, turns))
+    return Diarization(name, round(seconds, 3), turns, speakers, detector.name, turn_clips=clips)
+
+
+def _described(evidence: "Evidence", chosen: Ints) -> tuple[list[Speaker], dict[Turn, Ints]]:
+    """The speakers, and for each turn the segments in which its speaker is alone."""
+    order = evidence.spans[:, 0].argsort(kind="stable")
+    speakers, segments_of = [], {}
+    for number, found in enumerate(dict.fromkeys(label for label in chosen[order].flat if label >= 0), 1):
+        turns = joined(evidence.spans[(chosen == found).any(axis=1)].tolist(), default_label(number))
+        leading = order[chosen[order, 0] == found]
+        alone = leading[~evidence.overlapped[leading]]
+        edges = np.searchsorted(evidence.spans[alone].mean(axis=1), [turn.start for turn in turns[1:]])
+        segments_of.update(zip(turns, np.split(alone, edges), strict=True))
+        voice = pooled(evidence.clips, [alone if len(alone) else leading])
+        speakers.append(Speaker(default_label(number), talk_seconds(turns), voice.vectors[0], voice.quality[0]))
+    return speakers, segments_of

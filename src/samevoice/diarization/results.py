@@ -1,25 +1,23 @@
 """One recording's speakers and turns."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from samevoice.formats.rttm import rttm
-from samevoice.formats.subtitles import srt, vtt
-from samevoice.formats.transcripts import Cue, attributed
+from samevoice.diarization.turns import talk_seconds, without_overlap
+from samevoice.formats.outputs import MediaLink, output_format
+from samevoice.formats.transcripts import Cue, Transcript, attributed, read_transcript
 from samevoice.metrics.diarization import Turn
 from samevoice.scoring import Clips, Quality
-from samevoice.support.arrays import Floats
-from samevoice.support.errors import UsageError
-from samevoice.support.versions import to_json
+from samevoice.support.arrays import Floats, Ints, unit
+from samevoice.support.errors import MissingExtraError
 
 JSON_VERSION = 1
-FORMATS = ("rttm", "json", "srt", "vtt")
-DEFAULT_LABELS = re.compile(r"speaker-\d+")
-_BRIDGED_SECONDS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +29,6 @@ class Speaker:
     """A unit vector of all that they say alone; zero for someone who is only ever heard behind another."""
     quality: Quality = field(repr=False)
     """Of the same speech."""
-
-    @property
-    def measures(self) -> Quality:
-        return self.quality
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,17 +51,33 @@ class Diarization:
     @property
     def cues(self) -> list[Cue] | None:
         """The transcript with a speaker for each cue and word. A cue is split where its words' speaker changes."""
-        return None if self.transcript is None else attributed(self.transcript, self.turns)
+        return None if self.transcript is None else attributed(self.transcript, self.turns, self.seconds)
 
-    def render(self, format: str) -> str:
-        """The text of an rttm, json, srt or vtt file."""
-        check_formats([format])
-        if format == "rttm":
-            return rttm(self.name, self.turns)
-        if format == "json":
-            return to_json(self.as_dict(), indent=1).decode()
-        cues = self.cues or [Cue(start, end, "", speaker) for start, end, speaker in self.turns]
-        return srt(cues) if format == "srt" else vtt(cues)
+    def with_transcript(self, transcript: Transcript) -> "Diarization":
+        """The same with a transcript, from a file or from memory, whose speakers are then in `cues`."""
+        return replace(self, transcript=read_transcript(transcript))
+
+    def without_overlap(self) -> "Diarization":
+        """The same with one speaker at a time: whoever began first keeps the floor."""
+        turns = without_overlap(self.turns)
+        own = {each.label: talk_seconds(turn for turn in turns if turn.speaker == each.label) for each in self.speakers}
+        speakers = [replace(each, seconds=own[each.label]) for each in self.speakers if own[each.label]]
+        return replace(self, turns=turns, speakers=speakers, turn_clips=None)
+
+    def render(self, format: str, media: MediaLink | None = None) -> str:
+        """The text of a file in one of the output formats, such as rttm, json or srt."""
+        return output_format(format).render(self, media)
+
+    def to_annotation(self) -> Any:
+        """The turns as a `pyannote.core.Annotation`."""
+        core = _installed("pyannote.core")
+        records = ((core.Segment(start, end), track, label) for track, (start, end, label) in enumerate(self.turns))
+        return core.Annotation.from_records(records, uri=self.name)
+
+    def to_dataframe(self) -> Any:
+        """The turns as a `pandas.DataFrame` of start, end and speaker, which whisperX takes."""
+        frame = _installed("pandas").DataFrame(self.turns, columns=Turn._fields)
+        return frame.astype({"start": float, "end": float})
 
     def as_dict(self) -> dict[str, Any]:
         """The content of the JSON file."""
@@ -87,25 +97,20 @@ class Diarization:
         return replace(self, turns=turns, speakers=speakers)
 
 
-def check_formats(names: Iterable[str]) -> None:
-    for name in names:
-        if name not in FORMATS:
-            raise UsageError(f"No format is called {name}. Choose from: {', '.join(FORMATS)}.")
-
-
 def default_label(number: int) -> str:
     return f"speaker-{number}"
 
 
-def joined(spans: Iterable[Sequence[float]], label: str) -> list[Turn]:
-    """One speaker's turns, from their pieces in order."""
-    turns: list[Turn] = []
-    for start, end in spans:
-        if turns and start - turns[-1].end <= _BRIDGED_SECONDS:
-            start = turns.pop().start
-        turns.append(Turn(round(start, 3), round(end, 3), label))
-    return turns
+def pooled(clips: Clips, groups: Iterable[Ints]) -> Clips:
+    """A row for each group of rows, which counts by its speech. An empty group's is zero."""
+    parts = [clips[rows] for rows in groups]
+    sums = np.reshape([part.quality.speech_seconds @ part.vectors for part in parts], (-1, clips.vectors.shape[1]))
+    return Clips(unit(sums), Quality.stack(part.quality.total() for part in parts))
 
 
-def talk_seconds(turns: Iterable[Turn]) -> float:
-    return round(sum(turn.end - turn.start for turn in turns), 3)
+def _installed(module: str) -> ModuleType:
+    """Whoever wants a library's type has the library, so it is no dependency of ours."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(f"This needs {module}: pip install {module}") from error

@@ -1,0 +1,83 @@
+"""Whether a recording's channels hold different people, and each one's sound without the others' crosstalk."""
+
+from itertools import combinations
+from typing import Literal, get_args
+
+import numpy as np
+
+from samevoice.audio.conversion import Converter
+from samevoice.diarization.settings import SEPARATING
+from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats
+from samevoice.support.errors import UsageError
+
+Channels = Literal["auto", "mix", "separate"]
+MIXED = -1
+"""In place of a channel's number."""
+
+_FRAME_SAMPLES = round(SEPARATING.frame_seconds * SAMPLE_RATE)
+
+
+def check_channels(choice: str) -> None:
+    if choice not in get_args(Channels):
+        raise UsageError(f"Channels are auto, mix or separate, not {choice}.")
+
+
+def sides(samples: Floats, choice: Channels) -> dict[int, Floats]:
+    """The sounds to diarize in a stretch of [samples, channels]: each by its first channel's number, or one MIXED."""
+    if samples.shape[1] == 1 or len(samples) < _FRAME_SAMPLES:
+        return {MIXED: _mix(samples)}
+    levels = _Levels(samples)
+    crosstalk = np.zeros(levels.decibels.shape, bool)
+    groups = {channel: [channel] for channel in range(samples.shape[1])}
+    for first, second in combinations(groups, 2):
+        if (found := levels.crosstalk(first, second)) is not None:
+            crosstalk[[first, second]] |= found
+        elif choice == "auto" and first in groups and second in groups:
+            groups[first] += groups.pop(second)
+    if len(groups) == 1:
+        return {MIXED: _mix(samples)}
+    return {first: _muted(_mix(samples[:, own]), crosstalk[own].all(axis=0)) for first, own in groups.items()}
+
+
+class _Levels:
+    """Each channel's level in short frames, held over the gaps between syllables."""
+
+    def __init__(self, samples: Floats) -> None:
+        from scipy import ndimage
+
+        count = len(samples) // _FRAME_SAMPLES
+        frames = np.ascontiguousarray(samples[: count * _FRAME_SAMPLES].T).reshape(-1, count, _FRAME_SAMPLES)
+        self._frames = frames - frames.mean(axis=2, keepdims=True)
+        self._energies = np.vecdot(self._frames, self._frames) + 1e-9
+        instant = 10 * np.log10(self._energies)
+        self.decibels: Floats = ndimage.maximum_filter1d(instant, SEPARATING.hold_frames, axis=1)
+        floor, peak = np.quantile(instant, [0.01, 0.99], axis=1, keepdims=True)
+        self._loud = instant > np.maximum(peak - SEPARATING.loud_decibels, floor + SEPARATING.loud_decibels)
+
+    def crosstalk(self, first: int, second: int) -> Bools | None:
+        """[2, frames]: where each holds only what leaks from the other. None unless each has a sound of its own.
+
+        Only the sum of the two leaks is judged, which does not depend on either channel's gain.
+        """
+        loud, difference = self._loud[[second, first]], self.decibels[first] - self.decibels[second]
+        if not loud.any(axis=1).all():
+            return None
+        below = np.stack([difference, -difference])
+        leaks = [np.quantile(own[other], SEPARATING.alone_share) for own, other in zip(below, loud, strict=True)]
+        if np.mean(leaks) > -SEPARATING.least_separation_decibels:
+            return None
+        leaked = below < np.subtract(leaks, SEPARATING.margin * np.mean(leaks))[:, None]
+        products = np.vecdot(self._frames[first], self._frames[second])
+        correlated = np.abs(products) > SEPARATING.correlation * np.sqrt(self._energies[first] * self._energies[second])
+        centred = (correlated & ~leaked.any(axis=0))[loud.any(axis=0)]
+        return None if centred.mean() > SEPARATING.centred_share else leaked
+
+
+def _mix(samples: Floats) -> Floats:
+    return Converter().feed(samples, SAMPLE_RATE)
+
+
+def _muted(samples: Floats, frames: Bools) -> Floats:
+    """Faded over a frame, since a click would pass for a sound."""
+    middles = (np.arange(len(frames)) + 0.5) * _FRAME_SAMPLES
+    return samples * np.interp(np.arange(len(samples)), middles, ~frames).astype(np.float32)
