@@ -1,6 +1,7 @@
 """A real server on loopback, in this process, and what its tests send it."""
 
 import io
+import os
 import socket
 import threading
 import time
@@ -17,6 +18,7 @@ from samevoice.server.listening import uvicorn_server
 from samevoice.support.cancellation import check_cancelled
 from tests.conftest import ROOT
 
+PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 120_000))
 MARKUP = "<img src=x onerror=alert(1)> & ../a?b#c"
 
 
@@ -36,10 +38,27 @@ class Client(httpx.Client):
     def names(self):
         return [speaker["name"] for speaker in self.get("/v1/voices").json()]
 
+    def people(self):
+        """The number of recordings, by label."""
+        return {person["label"]: person["recordings"] for person in self.get("/v1/archive/people").json()}
+
+    def correct(self, kind, **fields):
+        return self.post(f"/v1/archive/{kind}", json=fields)
+
     def settled(self, path):
         """The status of a job or of the collection, once it has ended."""
         until(lambda: self.get(path).json()["state"] not in ("waiting", "running"))
         return self.get(path).json()
+
+    @contextmanager
+    def workers_busy(self):
+        released = threading.Event()
+        for _ in range(self.service.embedder.jobs):
+            self.service.clip_workers.submit(released.wait)
+        try:
+            yield
+        finally:
+            released.set()
 
     def begin(self, request, share=1.0):
         """A connection on which this share of the request's body has been sent."""
@@ -50,17 +69,22 @@ class Client(httpx.Client):
 
 
 @contextmanager
-def serving(model, folder, **options):
+def serving(model, folder, port=0, **options):
     app = create_app(model, **{"library": folder / "voices.sqlite", "segmentation": "none"} | options)
     server = uvicorn_server(app)
-    with listen(Access(), 0) as listener, Client(listener.getsockname()[1], app.state.service) as client:
+    with listen(Access(), port) as listener, Client(listener.getsockname()[1], app.state.service) as client:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
+
+        def stop():
+            server.should_exit = True
+            thread.join()
+
+        client.stop = stop
         try:
             yield client
         finally:
-            server.should_exit = True
-            thread.join()
+            stop()
 
 
 class HeldDetector(Loudness):
@@ -80,7 +104,7 @@ class HeldDetector(Loudness):
 
 
 def until(condition):
-    for _ in range(6000):
+    for _ in range(PATIENCE_MS // 20):
         if condition():
             return
         time.sleep(0.02)
@@ -97,8 +121,8 @@ def encoded(samples, format="WAV"):
     return file.getvalue()
 
 
-def conversation():
-    """Two voices, in turns of about four seconds."""
+def conversation(clips="a-01 b-01 a-02 b-02"):
+    """The examples one after another, in turns of about four seconds."""
     pause = np.zeros(8000, np.float32)
-    names = ("a-01", "b-01", "a-02", "b-02")
+    names = clips.split()
     return encoded(np.concatenate([part for name in names for part in (read_audio(clip(name)), pause)]))

@@ -49,6 +49,21 @@ def test_on_another_address_the_host_is_that_address_or_an_allowed_name():
         check(b"other.example")
 
 
+def test_the_pages_of_an_allowed_origin_may_use_the_api_with_the_token(start):
+    server = start(access=Access(token="secret", origins=["https://App.example/"]))
+    invited = {"Origin": "https://app.example", "Sec-Fetch-Site": "cross-site"}
+    asking = {"Access-Control-Request-Method": "PATCH", "Access-Control-Request-Headers": "authorization"}
+    bearer = {"Authorization": "Bearer secret"}
+    for method, headers, status in (("OPTIONS", asking, 200), ("GET", bearer, 200), ("GET", {}, 401)):
+        answer = server.request(method, "/v1/voices", headers=invited | headers)
+        assert (answer.status_code, answer.headers["access-control-allow-origin"]) == (status, "https://app.example")
+    other = server.get("/v1/voices", headers=bearer | {"Origin": "https://other.example"})
+    assert (other.status_code, "access-control-allow-origin" in other.headers) == (403, False)
+    for origin, words in (("*", "needs a token"), ("app.example", "is no origin"), ("null", "is no origin")):
+        with pytest.raises(UsageError, match=words):
+            Access(origins=[origin])
+
+
 def test_every_route_but_health_needs_the_token(start):
     server = start(access=Access(token="secret"))
     for path, methods in server.get("/openapi.json").json()["paths"].items():

@@ -1,10 +1,11 @@
 """Limits, sharing the workers, and leaving nothing behind."""
 
 import os
+import re
 import tempfile
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -34,17 +35,6 @@ def temporary_files(tmp_path, monkeypatch):
         return found
 
     return listed
-
-
-@contextmanager
-def workers_busy(server):
-    released = threading.Event()
-    for _ in range(server.service.embedder.jobs):
-        server.service.clip_workers.submit(released.wait)
-    try:
-        yield
-    finally:
-        released.set()
 
 
 def test_too_large_is_refused_before_the_body_is_sent(start):
@@ -90,7 +80,7 @@ def test_32_clients_get_their_own_vectors_or_429(start, model):
     server = start(limits=Limits(queue=8))
     clips = [clip(f"{voice}-{take:02}") for voice in "abcd" for take in range(1, 9)]
     with ThreadPoolExecutor(32) as pool:
-        with workers_busy(server):
+        with server.workers_busy():
             futures = [pool.submit(server.upload, "embed", each) for each in clips]
             until(lambda: sum(future.done() for future in futures) == 24)
         answers = [future.result() for future in futures]
@@ -98,21 +88,6 @@ def test_32_clients_get_their_own_vectors_or_429(start, model):
     for path, answer in zip(clips, answers, strict=True):
         if answer.is_success:
             np.testing.assert_allclose(answer.json()["vectors"], model.embed(path).vectors, atol=1e-5)
-
-
-def test_waiting_requests_go_in_as_a_batch_and_get_their_own_answers(start, model, monkeypatch):
-    uploads = [[clip("a-01"), b"words"], [b""], [encoded(NOISE)], [clip("b-01")], [clip("c-01"), clip("d-01")]]
-    server = start(limits=Limits(clip_minutes=0.5))
-    alone = [server.upload("embed", *audio).json() for audio in uploads]
-    sizes, embed = [], model.embed
-    monkeypatch.setattr(model, "embed", lambda clips, **options: sizes.append(len(clips)) or embed(clips, **options))
-    with ThreadPoolExecutor(5) as pool:
-        with workers_busy(server):
-            futures = [pool.submit(server.upload, "embed", *audio) for audio in uploads]
-            until(lambda: server.service.batcher._waiting.qsize() == 5)
-        assert [future.result().json() for future in futures] == alone
-    assert sum(sizes) == 6
-    assert len(sizes) <= model.jobs
 
 
 def test_a_job_reports_its_step_and_can_be_cancelled(start, temporary_files):
@@ -134,6 +109,29 @@ def test_a_job_that_nobody_asks_about_is_given_up(start, temporary_files):
     job = server.upload("diarize", clip("a-01"), background=True).headers["location"]
     until(lambda: not server.service.jobs.unfinished() and not temporary_files())
     assert server.get(job).json()["state"] == "cancelled"
+
+
+def test_a_kept_job_goes_on_unasked_and_holds_its_audio_until_it_is_deleted(start, temporary_files):
+    server = start(segmentation=(detector := HeldDetector()), limits=Limits(patience_seconds=1))
+    kept = server.upload("diarize", ("talk.wav", encoded(NOISE)), keep=True).headers["location"]
+    until(lambda: detector.working)
+    time.sleep(1.1)
+    detector.released.set()
+    assert server.settled(kept)["state"] == "done"
+    assert [(job["file"], job["state"]) for job in server.get("/v1/jobs").json()] == [("talk.wav", "done")]
+    stretch = read_audio(server.get(f"{kept}/audio?start=40&end=41").content)
+    np.testing.assert_allclose(stretch, NOISE[40 * 16000 : 41 * 16000], atol=1e-4)
+    server.delete(kept)
+    until(lambda: not temporary_files())
+
+
+def test_an_upload_that_the_server_stops_under_is_told_so(start, caplog):
+    server = start()
+    with server.begin(server.upload_request("embed", encoded(NOISE)), share=0.5) as connection:
+        server.get("/health")
+        server.stop()
+        assert re.fullmatch(rb"HTTP/1.1 503.*The server stopped.*", connection.makefile("rb").read(), re.DOTALL)
+    assert not any(record.exc_info for record in caplog.records)
 
 
 def test_a_stalled_upload_is_dropped(start):

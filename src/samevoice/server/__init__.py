@@ -2,7 +2,7 @@
 
 from samevoice.support.errors import require_extra
 
-require_extra("serve", "fastapi", "fastapi_offline", "python_multipart", "uvicorn")
+require_extra("serve", "fastapi", "fastapi_offline", "python_multipart", "uvicorn", "websockets")
 
 from samevoice.server.access import Access  # noqa: E402
 from samevoice.server.app import create_app  # noqa: E402

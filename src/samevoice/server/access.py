@@ -15,8 +15,10 @@ from samevoice.server.errors import refusal
 from samevoice.support.errors import UsageError
 
 _HOST = re.compile(r"(?:\[(?P<bracketed>[^\]]+)\]|(?P<plain>[^:]+))(?::\d+)?")
+_ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+/?", re.IGNORECASE)
 _POLICY = "default-src 'self'; media-src blob:; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
 _SWAGGER_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+_FOREIGN_PAGE = "Pages of other origins may not use this server. Its owner can add --allow-origin."
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Access:
     token: str | None = field(default=None, repr=False)
     other_names: Sequence[str] = ()
     """More names by which clients reach this server, such as a proxy's. They need a token too."""
+    origins: Sequence[str] = ()
+    """Other sites, such as https://app.example, whose pages may use the API. "*" is all of them, and needs a token."""
 
     def __post_init__(self) -> None:
         if self.token is None and not all(map(_is_loopback, [self.host, *self.other_names])):
@@ -35,6 +39,11 @@ class Access:
             )
         if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
             raise UsageError("A token is made of ASCII letters, digits and punctuation, without spaces.")
+        if "*" in self.origins and self.token is None:
+            raise UsageError("Any web page could use this server, so it needs a token: set SAMEVOICE_TOKEN.")
+        if wrong := [origin for origin in self.origins if not _ORIGIN.fullmatch(origin)]:
+            raise UsageError(f"{wrong[0]} is no origin. Give a scheme and a host, such as http://localhost:3000.")
+        object.__setattr__(self, "origins", [origin.lower().rstrip("/") for origin in self.origins])
 
     def check(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
@@ -42,16 +51,14 @@ class Access:
         if not self._is_ours(host, scope):
             raise HTTPException(403, "This server does not go by that host name. Its owner can add --allow-host.")
         origin = headers.get("origin")
-        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            raise HTTPException(403, "Pages of other origins may not use this server.")
+        is_invited = origin is not None and not {"*", origin.lower()}.isdisjoint(self.origins)
+        if origin is not None and not is_invited and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            raise HTTPException(403, _FOREIGN_PAGE)
         if "/v1/" not in scope["path"]:
             return  # the page, the docs and /health hold nobody's data
-        if headers.get("sec-fetch-site") in ("cross-site", "same-site"):  # an <audio> element sends no Origin
-            raise HTTPException(403, "Pages of other origins may not use this server.")
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self.token and not (
-            scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), self.token.encode())
-        ):
+        if not is_invited and headers.get("sec-fetch-site") in ("cross-site", "same-site"):  # <audio> sends no Origin
+            raise HTTPException(403, _FOREIGN_PAGE)
+        if self.token and not _shows_token(scope, self.token):
             detail = "Send this server's token as `Authorization: Bearer TOKEN`."
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
@@ -90,6 +97,14 @@ class Guard:
         except HTTPException as error:
             answer = refusal(error)
         return await answer(scope, receive, send_guarded)
+
+
+def _shows_token(scope: Scope, token: str) -> bool:
+    """In the header or, since a browser cannot set a WebSocket's headers, in hexadecimal as a subprotocol."""
+    scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+    offers = [(each, f"token.{token.encode().hex()}") for each in scope.get("subprotocols", ())]
+    offers += [(given, token)] if scheme.lower() == "bearer" else []
+    return any(secrets.compare_digest(offered.encode(), right.encode()) for offered, right in offers)
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,42 +1,51 @@
 """A collection, clustered, ranked and laid out for the page. Clients know its clips by row number alone."""
 
-import io
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
-import soundfile
 from fastapi import HTTPException
 from pydantic import BaseModel, Field
 
-from samevoice.audio.samples import read_blocks
+from samevoice.audio.samples import Segment, as_segment
+from samevoice.audio.segments import as_wav
 from samevoice.embedding import Embedder
 from samevoice.formats.inputs import Recording, locate
-from samevoice.ranking.graph import group_sums, pair_dots
 from samevoice.retrieval import cluster, retrieve
 from samevoice.retrieval.collection import Collection, is_numbered
+from samevoice.scoring import Clips, Rule
+from samevoice.scoring.groups import group_sums
+from samevoice.server.file_names import short_names
 from samevoice.server.layout import lay_out
-from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints, unit
-from samevoice.support.errors import AudioError, InputError
+from samevoice.server.sound import PLAYED_SECONDS
+from samevoice.server.uploads import about
+from samevoice.speakers import Gallery
+from samevoice.speakers.scorers import scorer_for
+from samevoice.support.arrays import Floats, unit
+from samevoice.support.errors import InputError
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
 from samevoice.support.text import encodable
 
-PLAYED_SECONDS = 120
 _NEIGHBOURS = 10
 
 
 @dataclass(frozen=True)
-class Clip:
+class MappedClip:
     row: int
     filepath: str
+    name: str
+    """The file's name, with its folders as far as other clips share that."""
     cluster: int
+    score: float
+    """What its list is ordered by."""
     cosine: float
     """To the clip, cluster or query that was asked about."""
 
 
-class Map(BaseModel):
+class CollectionMap(BaseModel):
     """The clips come cluster by cluster, largest first; within one, the most typical first."""
 
     sizes: list[int] = Field(description="Each cluster's number of clips.")
@@ -44,6 +53,7 @@ class Map(BaseModel):
     rows: list[int] = Field(description="Each clip's row in the collection.")
     points: list[float] = Field(description="Each clip's x and y.")
     skipped: dict[str, str] = Field(description="The cause, by path, for each input that could not be used.")
+    unusable: list[str] = Field(description="The same for people to read, by the files' names.")
     has_audio: bool
     searchable: bool = Field(description="Whether the vectors come from the server's model.")
 
@@ -52,86 +62,95 @@ class Atlas:
     """Making one is the long work; after that it never changes, so threads may share it."""
 
     def __init__(self, collection: Collection, embedder: Embedder, root: PathLike | None) -> None:
-        self._heard = heard = collection.embeddings()
-        self._recordings = collection.recordings or _beside_vectors(heard.paths, root)
-        usable = np.flatnonzero(heard.usable)
+        self.heard = heard = collection.embeddings()
+        self.recordings = collection.recordings or _beside_vectors(heard.paths, root)
+        self.names = [f"Row {row}" for row in heard.paths] if is_numbered(heard.paths) else short_names(heard.paths)
+        self._usable = usable = np.flatnonzero(heard.usable)
         for path, cause in heard.skipped.items():
             log.warning("Skipped %s: %s", path, cause)
         if not len(usable):
             raise InputError("None of the collection's clips can be used; the server's log has the causes.")
-        self._labels = cluster(heard, jobs=embedder.jobs).labels
+        self.labels = cluster(heard, jobs=embedder.jobs).labels
         k = min(_NEIGHBOURS, len(usable) - 1)
-        self._neighbours = retrieve(heard, k=k, jobs=embedder.jobs).neighbours if k else None
+        self._ranked = retrieve(heard, k=k, jobs=embedder.jobs) if k else None
         with progress("Drawing the map", None):
-            labels = self._labels[usable]
-            self._centres = unit(group_sums(heard.vectors[usable], labels))
-            typicality = pair_dots(heard.vectors, usable, self._centres, labels)
-            order, sizes = usable[np.lexsort((-typicality, labels))], np.bincount(labels)
-            self._members = np.split(order, np.cumsum(sizes)[:-1])
+            clips, labels = heard.clips[usable] if heard.problems else heard.clips, self.labels[usable]
+            self._centres, sizes = unit(group_sums(clips.vectors, labels)), np.bincount(labels)
+            typicality = np.einsum("ij,ij->i", clips.vectors, self._centres[labels])
+            order = usable[np.lexsort((-typicality, labels))]
+            self.members = np.split(order, np.cumsum(sizes)[:-1])
             discs, points = lay_out(self._centres, sizes)
-        self.map = Map(
+            self.gallery: Gallery | None = None
+            if heard.model_identity == embedder.identity:
+                self.gallery = Gallery.of(scorer_for(embedder).adapted(clips), clips, labels)
+        self.map = CollectionMap(
             sizes=sizes.tolist(),
             discs=discs.astype(float).round(2).ravel().tolist(),
             rows=order.tolist(),
             points=points.astype(float).round(2).ravel().tolist(),
             skipped={encodable(path): cause for path, cause in heard.skipped.items()},
-            has_audio=bool(self._recordings),
-            searchable=heard.model_identity == embedder.identity,
+            unusable=[f"{self.names[row]}: {cause}" for row, cause in heard.problems.items()],
+            has_audio=bool(self.recordings),
+            searchable=self.gallery is not None,
         )
 
-    def with_neighbours(self, row: int) -> list[Clip]:
-        """The clip itself, and then its neighbours as `retrieve` ranks them."""
+    def with_neighbours(self, row: int) -> list[MappedClip]:
+        """The clip itself, and then its neighbours as `retrieve` ranks and scores them."""
         self._check_row(row)
-        others = [] if self._neighbours is None else self._neighbours[row].tolist()
-        return self._clips([row, *others], self._heard.vectors[row])
+        vector, ranked = self.heard.vectors[row], self._ranked
+        others = self._clips(ranked.neighbours[row], ranked.scores[row], vector) if ranked else []
+        return self._clips([row], [1], vector) + others
 
-    def typical(self, number: int, most: int) -> list[Clip]:
+    def typical(self, number: int, most: int) -> list[MappedClip]:
         """A cluster's clips, the nearest to its centre first."""
-        if not 0 <= number < len(self._members):
+        if not 0 <= number < len(self.members):
             raise HTTPException(404, f"The collection has no cluster {number}.")
-        return self._clips(self._members[number][:most].tolist(), self._centres[number])
+        rows, centre = self.members[number][:most], self._centres[number]
+        return self._clips(rows, self.heard.vectors[rows] @ centre, centre)
 
-    def nearest(self, vector: Floats, most: int) -> list[Clip]:
-        """By cosine, since `retrieve` would adapt to the whole collection again for each query."""
-        if not self.map.searchable:
+    def search(self, query: Clips, rule: Rule, most: int) -> list[MappedClip]:
+        """The clips of the person in the query, best first; none if the rule finds that person absent."""
+        if not self.gallery:
             raise InputError("The collection's vectors are not from the server's model, so they cannot be searched.")
-        cosines = self._heard.vectors @ vector
-        best: Ints = np.argsort(-cosines)[: min(most, len(self.map.rows))]  # NaN sorts last
-        return self._clips(best.tolist(), vector)
+        if not self.gallery.scorer.decides and rule.threshold is None:
+            rule = Rule(threshold=-1)  # with nothing to decide by, the nearest are all that can be given
+        found = self.gallery.search(query, rule, most)
+        rows, scores = self._usable[[each.clip for each in found]], [each.score for each in found]
+        return self._clips(rows, scores, self.gallery.voiceprint(query).vectors[0])
 
     def seconds(self, row: int) -> float | None:
-        return None if self._heard.seconds is None else round(float(self._heard.seconds[row]), 3)
+        return None if self.heard.seconds is None else round(float(self.heard.seconds[row]), 3)
 
-    def opening(self, row: int) -> Recording:
+    def opening(self, row: int) -> Segment:
         """A clip's first PLAYED_SECONDS."""
         self._check_row(row)
-        if not self._recordings:
+        if not self.recordings:
             raise InputError("The collection is vectors whose audio is not at hand.")
-        recording, samples = self._recordings[row], np.empty(0, np.float32)
-        try:
-            for block in read_blocks(recording.audio):
-                if len(samples := np.concatenate([samples, block])) >= PLAYED_SECONDS * SAMPLE_RATE:
-                    break
-        except AudioError as error:
-            raise AudioError(f"{encodable(recording.name)}: {error}.") from error
-        return Recording(encodable(recording.name), (samples[: PLAYED_SECONDS * SAMPLE_RATE], SAMPLE_RATE))
+        whole = as_segment(self.recordings[row].audio)
+        return replace(whole, end=min(whole.end or inf, whole.start + PLAYED_SECONDS))
 
     def wav(self, row: int) -> bytes:
         """The opening in a form that every browser plays."""
-        audio, file = self.opening(row).audio, io.BytesIO()
-        assert isinstance(audio, tuple)
-        soundfile.write(file, *audio, format="WAV")
-        return file.getvalue()
+        opening = self.opening(row)
+        with about(self.names[row]):
+            return as_wav(opening)
 
     def _check_row(self, row: int) -> None:
-        if not 0 <= row < len(self._labels) or self._labels[row] < 0:
+        if not 0 <= row < len(self.labels) or self.labels[row] < 0:
             raise HTTPException(404, f"The collection has no usable clip in row {row}.")
 
-    def _clips(self, rows: Iterable[int], vector: Floats) -> list[Clip]:
-        paths, vectors = self._heard.paths, self._heard.vectors
+    def _clips(self, rows: Iterable[int], scores: Iterable[float], asked: Floats) -> list[MappedClip]:
+        paths, labels, vectors = self.heard.paths, self.labels, self.heard.vectors
         return [
-            Clip(row, encodable(paths[row]), int(self._labels[row]), round(float(vectors[row] @ vector), 4))
-            for row in rows
+            MappedClip(
+                int(row),
+                encodable(paths[row]),
+                self.names[row],
+                int(labels[row]),
+                float(score),
+                float(vectors[row] @ asked),
+            )
+            for row, score in zip(rows, scores, strict=True)
         ]
 
 

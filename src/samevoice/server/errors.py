@@ -1,5 +1,6 @@
 """Every refusal is a status and one sentence: {"detail": "..."}."""
 
+import re
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request
@@ -7,9 +8,14 @@ from fastapi.exceptions import HTTPException, RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from samevoice.support.errors import AudioError, SameVoiceError, UsageError
+from samevoice.support.errors import AudioError, MissingExtraError, ModelError, SameVoiceError, UsageError
+from samevoice.support.progress import log
 from samevoice.support.text import encodable
 from samevoice.voices import UnknownNameError
+
+_FOLDERS = re.compile(r"(?<![\w.:/])(?:[A-Za-z]:\\|/)(?:[^/\\:]*[^/\\:\s][/\\])+")
+_COMMAND = r"(?:`[a-z]|(?<!\S)--[a-z]|pip install|SAMEVOICE_)"
+_REMEDY = re.compile(rf"(?:^|[:;] )(?:(?![:;] ).)*?{_COMMAND}.*")
 
 
 class Problem(BaseModel):
@@ -25,14 +31,24 @@ def explained(error: BaseException) -> HTTPException | None:
     if isinstance(error, HTTPException):
         return error
     if isinstance(error, UnknownNameError):
-        return HTTPException(404, str(error))
+        return HTTPException(404, for_clients(str(error)))
     if isinstance(error, AudioError | UsageError):
-        return HTTPException(422, str(error))
+        return HTTPException(422, for_clients(str(error)))
+    if isinstance(error, ModelError | MissingExtraError):
+        log.error("%s", error)
+        return HTTPException(409, "The server lacks a model that this needs. Its owner will find the cause in its log.")
     if isinstance(error, SameVoiceError):
-        return HTTPException(409, str(error))
+        return HTTPException(409, for_clients(str(error)))
     if isinstance(error, OSError):
         return HTTPException(507, f"The server could not use its disk: {error.strerror or error}.")
     return None
+
+
+def for_clients(message: str) -> str:
+    """A message meant for a terminal, without the server's folders and without remedies that are commands."""
+    sentences = re.split(r"(?<=[.?!]) (?=[A-Z`])", _FOLDERS.sub("", message))
+    kept = (_REMEDY.sub(".", sentence) for sentence in sentences)
+    return " ".join(sentence for sentence in kept if sentence != ".") or "That cannot be done here."
 
 
 def explain_errors(app: FastAPI) -> None:

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from samevoice.server.errors import refusal
 
 MOST_FILES = 100
-_MEGABYTES_IN_MEMORY = 1
+MEGABYTES_IN_MEMORY = 1
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Limits:
     clip_minutes: float = 30
     """Of the decoded audio in one request, other than a recording to diarize."""
     recording_minutes: float = 240
-    """Of a decoded recording to diarize."""
+    """Of a decoded recording to diarize, or of a live stream."""
     queue: int = 64
-    """Uploads and jobs that are arriving, waiting or running."""
+    """Uploads, live streams and jobs that are arriving, waiting or running."""
     patience_seconds: float = 300
-    """An upload that stalls this long is dropped, and so is an unfinished job that nobody asks about."""
+    """What stalls this long is dropped, and so is an unfinished job that nobody asks about or wants kept."""
 
 
 class Admission:
@@ -36,12 +36,12 @@ class Admission:
         self._uploads: set[Send] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        headers, is_upload = Headers(scope=scope), scope["method"] == "POST"
+        headers, is_upload = Headers(scope=scope), scope["type"] == "websocket" or scope["method"] == "POST"
         megabytes = self._limits.megabytes
         if not headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            megabytes = min(megabytes, _MEGABYTES_IN_MEMORY)  # only a form's files are spooled to disk
+            megabytes = min(megabytes, MEGABYTES_IN_MEMORY)  # only a form's files are spooled to disk
         try:
             _check_size(int(headers.get("content-length", 0)), megabytes)
             if is_upload and len(self._uploads) + self._unfinished_jobs() >= self._limits.queue:
@@ -50,14 +50,22 @@ class Admission:
         except HTTPException as error:
             return await refusal(error)(scope, receive, send)
 
+        is_answered = scope["type"] == "websocket"  # which holds its place, and keeps its own limits
+
         async def answer(message: Message) -> None:
-            self._uploads.discard(answer)  # first, so that the client's next request finds its place free
+            nonlocal is_answered
+            if not is_answered:
+                is_answered = True
+                self._uploads.discard(answer)  # first, so that the client's next request finds its place free
             await send(message)
 
         if is_upload:
             self._uploads.add(answer)
         try:
-            return await self._app(scope, self._bounded(receive, megabytes), answer)
+            await self._app(scope, receive if is_answered else self._bounded(receive, megabytes), answer)
+        except asyncio.CancelledError:  # the server is stopping, and uvicorn would answer 500 and log a traceback
+            if not is_answered:
+                await refusal(HTTPException(503, "The server stopped.", {"Connection": "close"}))(scope, receive, send)
         finally:
             self._uploads.discard(answer)
 
@@ -76,6 +84,11 @@ class Admission:
             return message
 
         return receive_bounded
+
+
+def check_duration(seconds: float, minutes: float) -> None:
+    if seconds > minutes * 60:
+        raise HTTPException(413, f"The audio is longer than this server's limit of {minutes:g} minutes.")
 
 
 def _check_size(size: int, megabytes: float) -> None:

@@ -7,6 +7,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from samevoice.server.access import Access
+from samevoice.server.limits import MEGABYTES_IN_MEMORY
 from samevoice.support.errors import SameVoiceError
 from samevoice.support.progress import log
 
@@ -27,9 +28,16 @@ def listen(access: Access, port: int) -> socket.socket:
 
 def uvicorn_server(app: FastAPI) -> uvicorn.Server:
     """Without an access log, which would hold people's names."""
-    return uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3)
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        ws="websockets-sansio",
+        ws_max_size=MEGABYTES_IN_MEMORY * 10**6,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=1,
     )
+    return uvicorn.Server(config)
 
 
 def serve(app: FastAPI, listener: socket.socket) -> None:

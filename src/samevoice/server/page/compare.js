@@ -1,35 +1,30 @@
-// Compare: two clips, and the verdict in plain words.
+// Compare: two clips, and the verdict in the server's words.
 import { api } from "./lib/api.js";
 import { el, fill } from "./lib/dom.js";
-import { playButton } from "./lib/player.js";
-import { audioInput } from "./widgets/audio-input.js";
-import { statusLine } from "./widgets/status.js";
-
-const SCALE = 12; // the scores at the meter's ends
+import { capitalised } from "./lib/format.js";
+import { latestOnly } from "./lib/work.js";
+import { audioInput, chosenFile } from "./widgets/audio-input.js";
 
 export function compareView({ limits }) {
   const files = [null, null];
-  const status = statusLine();
+  const ask = latestOnly();
   const result = el("div", { ariaLive: "polite" });
 
   async function compare() {
     fill(result);
-    status.reset();
     if (files.includes(null)) return;
-    const verify = ({ signal }) => api("verify", { form: { audio: files }, signal });
-    const verdict = await status.run("Comparing", verify, { cancellable: true });
+    const verdict = await ask("Comparing", (watch) => api("verify", { form: { audio: files }, ...watch }), { cancellable: true });
     if (verdict) fill(result, verdictCard(verdict)).scrollIntoView({ block: "nearest" });
   }
 
   function side(heading, index) {
-    const chosen = el("div.chosen.muted", "No clip yet");
+    const chosen = el("div", el("div.chosen.muted", "No clip yet"));
     function onFiles([file]) {
       files[index] = file;
-      fill(chosen, playButton(file.name, () => file, status), el("span.name", file.name)).classList.remove("muted");
+      fill(chosen, chosenFile(file));
       compare();
     }
-    const input = audioInput({ title: `Drop the ${heading.toLowerCase()} here`, onFiles, status, limits });
-    return el("div.card", el("h2", heading), chosen, input);
+    return el("div.card", el("h2", heading), chosen, audioInput({ title: `Drop the ${heading.toLowerCase()} here`, onFiles, limits }));
   }
 
   return el(
@@ -37,38 +32,26 @@ export function compareView({ limits }) {
     el("h1", "Is it the same person?"),
     el("p.lead", "Give two clips of one speaker each. A few seconds will do; more speech gives a surer answer."),
     el("div.pair", side("First clip", 0), side("Second clip", 1)),
-    status,
     result,
   );
 }
 
-function verdictCard({ same, score, cosine }) {
+function verdictCard({ answer, words, score, probability, cosine }) {
   const figures = el("p.muted", `${score === null ? "" : `Score ${score.toFixed(1)} · `}Cosine ${cosine.toFixed(2)}`);
   if (score === null) {
-    const why = "This model has no calibration, so there is only the cosine: the nearer to 1, the more alike. `samevoice calibrate` fits one.";
+    const why = "This model has no calibration, so there is only the cosine: the nearer to 1, the more alike.";
     return el("div.card.verdict", el("h2", "No verdict"), el("p", why), figures);
   }
-  const [kind, headline] = inWords(same, score);
-  const place = 50 + 50 * Math.max(-1, Math.min(1, score / SCALE));
+  const [headline, remark] = words.split(": ");
+  const percent = Math.round(100 * probability);
+  const chance = percent > 99 ? "over 99" : percent < 1 ? "under 1" : percent;
   return el(
-    `div.card.verdict.${kind}`,
-    el("h2", headline),
-    el("p", `If the odds were even beforehand, ${odds(score)}.`),
-    el("div.meter", { "--place": `${place}%`, ariaHidden: "true" }, el("span", "Different"), el("span", "Unsure"), el("span", "Same")),
+    `div.card.verdict.${answer}`,
+    el("h2", capitalised(headline)),
+    remark && el("p", `${capitalised(remark)}.`),
+    el("p", `If the odds were even beforehand, the chance that one person speaks in both is now ${chance}%.`),
+    el("div.meter", { "--place": `${percent}%`, ariaHidden: "true" }, el("span", "Different"), el("span", "Unsure"), el("span", "Same")),
     figures,
     el("p.muted", "This is evidence, not proof. It does not detect imitated or synthesised voices."),
   );
-}
-
-function inWords(same, score) {
-  if (same && score > 0) return ["same", score > Math.log(100) ? "Very likely the same person" : "Probably the same person"];
-  if (same || score > -Math.log(10)) return ["unsure", "Too close to call"];
-  return ["different", score < -Math.log(100) ? "Very likely different people" : "Probably different people"];
-}
-
-function odds(score) {
-  const ratio = Math.exp(Math.abs(score));
-  if (ratio < 1.5) return "they still are";
-  const figure = ratio > 1000 ? "over 1,000" : `about ${Number(ratio.toPrecision(1))}`;
-  return `they are now ${figure} to 1 that ${score > 0 ? "one person speaks in both" : "these are two people"}`;
 }

@@ -1,111 +1,109 @@
 // Voices: the library.
 import { api } from "./lib/api.js";
-import { button, el, fill } from "./lib/dom.js";
-import { colour, counted, duration } from "./lib/format.js";
-import { audioInput } from "./widgets/audio-input.js";
+import { button, el, fill, iconButton, refill } from "./lib/dom.js";
+import { counted, duration } from "./lib/format.js";
+import { change, enrolled, mayTake } from "./lib/library.js";
+import { latestOnly } from "./lib/work.js";
+import { audioInput, chosenFile } from "./widgets/audio-input.js";
+import { avatar } from "./widgets/avatar.js";
+import { askText, confirmed } from "./widgets/dialogs.js";
 import { emptyState } from "./widgets/empty.js";
-import { editName, enrolled } from "./widgets/name-editor.js";
-import { statusLine } from "./widgets/status.js";
+import { complain } from "./widgets/toasts.js";
 
 const MOST_SHOWN = 200;
 
 export function voicesView({ limits }) {
-  const status = statusLine();
-  const list = el("div");
-  const heading = el("h2", { tabIndex: -1 }, "Library");
-  const filter = el("input", { type: "search", placeholder: "Find a name", ariaLabel: "Find a name", hidden: true, oninput: show });
-  let speakers = [];
+  const load = latestOnly();
+  const [list, heading] = [el("div"), el("h2", "Library")];
+  const filter = el("input", { type: "search", placeholder: "Find a name", ariaLabel: "Find a name", hidden: true, oninput: draw });
+  let voices = [];
 
-  async function refresh() {
-    const loaded = await status.run("Loading", ({ signal }) => api("voices", { signal }));
+  async function show() {
+    const loaded = await load("Loading", ({ signal }) => api("voices", { signal }));
     if (!loaded) return;
-    speakers = loaded;
-    heading.textContent = speakers.length ? counted(speakers.length, "voice") : "Library";
-    filter.hidden = speakers.length < 10 && !filter.value;
-    show();
+    voices = loaded;
+    heading.textContent = voices.length ? counted(voices.length, "voice") : "Library";
+    filter.hidden = voices.length < 10 && !filter.value;
+    draw();
   }
 
-  function show() {
-    const found = speakers.filter(({ name }) => name.toLowerCase().includes(filter.value.toLowerCase()));
+  function draw() {
+    const found = voices.filter(({ name }) => name.toLowerCase().includes(filter.value.toLowerCase()));
     const advice = "Enrol someone here, or name a cluster of the collection or a speaker of a recording.";
-    fill(
+    refill(
       list,
-      !speakers.length && emptyState("person", "Nobody is enrolled yet", advice),
+      !voices.length && emptyState("person", "Nobody is enrolled yet", advice),
       el("ul.items", found.slice(0, MOST_SHOWN).map(voiceRow)),
-      speakers.length && !found.length && el("p.muted", "No name holds that text."),
+      voices.length && !found.length && el("p.muted", "No name holds that text."),
       found.length > MOST_SHOWN && el("p.muted", `And ${found.length - MOST_SHOWN} more: type a name to find them.`),
     );
   }
 
-  async function change(name, options, outcome) {
-    if (!(await status.run("Saving", () => api(`voices?${new URLSearchParams({ name })}`, options)))) return false;
-    await refresh();
-    status.say(outcome);
-    heading.focus();
-    return true;
-  }
-
-  function voiceRow({ name, clips, speech_seconds }, index) {
-    const save = (to) => change(name, { method: "PATCH", json: { name: to } }, `Renamed ${name} to ${to}.`);
-    const rename = () => editName(actions, { label: `New name for ${name}`, value: name, action: "Save", save });
-    const forget = () =>
-      confirm(`Forget ${name}? Their voiceprints are erased for good.`) && change(name, { method: "DELETE" }, `Forgot ${name}.`);
-    const actions = el("div.row", button("Rename", rename), button("Forget", forget, "danger"));
-    for (const action of actions.children) action.ariaLabel = `${action.textContent} ${name}`;
-    const facts = `${counted(clips, "clip")} · ${duration(speech_seconds)} of speech`;
-    const avatar = el("span.avatar", { "--colour": colour(index), ariaHidden: "true" }, [...name][0]);
-    return el("li.wrap", avatar, el("div.grow", el("div.name", name), el("small", facts)), actions);
-  }
-
-  const view = el(
+  return el(
     "section.view",
+    { show },
     el("h1", "Voices"),
-    el("p.lead", "Enrolled people are named in recordings and in the collection. Only voiceprints are kept, never audio."),
-    el(
-      "div.split",
-      el("div.card", el("div.row.spread", heading, filter), status, list),
-      el("div.stack", enrolCard(limits, refresh), identifyCard(limits)),
-    ),
+    el("p.lead", "Enrolled people are named wherever they are heard. Only voiceprints are kept, never audio."),
+    el("div.split", el("div.card", el("div.row.spread", heading, filter), list), el("div.stack", enrolCard(limits), identifyCard(limits))),
   );
-  view.addEventListener("shown", refresh);
-  return view;
 }
 
-function enrolCard(limits, onEnrolled) {
-  let audio = [];
-  const status = statusLine();
-  const name = el("input", { required: true, maxLength: 200, placeholder: "Name", ariaLabel: "Name" });
-  const chosen = el("p.muted.name");
-
-  function onFiles(files) {
-    audio = files;
-    fill(chosen, files.map((file) => file.name).join(", "));
-    status.reset();
+function voiceRow({ name, clips, speech_seconds }, index) {
+  async function rename() {
+    const to = await askText({ title: `Rename ${name}`, label: "New name", value: name, action: "Save" });
+    if (!to || to === name || !(await mayTake(to, name))) return;
+    change("Saving", "voices", { method: "PATCH", query: { name }, json: { name: to, merge: true } }, () => `Renamed ${name} to ${to}.`);
   }
+  async function forget() {
+    const question = { title: `Forget ${name}?`, text: "Their voiceprints are erased from the library for good.", action: "Forget", kind: "danger" };
+    if (await confirmed(question)) change("Forgetting", "voices", { method: "DELETE", query: { name } }, () => `Forgot ${name}.`);
+  }
+  const action = (label, onclick, kind) => button(label, onclick, kind, { ariaLabel: `${label} ${name}`, focusKey: `${label} ${name}` });
+  const facts = `${counted(clips, "clip")} · ${duration(speech_seconds)} of speech`;
+  const actions = el("div.row", action("Rename", rename), action("Forget", forget, "danger"));
+  return el("li.wrap", avatar(name, index), el("div.grow", el("div.name", name), el("small", facts)), actions);
+}
+
+function enrolCard(limits) {
+  let waiting = [];
+  const field = el("input", { maxLength: 200, placeholder: "Name", ariaLabel: "Name" });
+  const chosen = el("div.stack.tight");
+
+  function hold(files) {
+    waiting = files;
+    const remove = (file) => iconButton("close", `Remove ${file.name}`, () => hold(waiting.filter((each) => each !== file)));
+    refill(chosen, files.map((file) => chosenFile(file, remove(file))));
+  }
+  // The form is emptied at once, so that the next person's clips can be chosen meanwhile.
   async function onsubmit(event) {
     event.preventDefault();
-    if (!audio.length) return status.fail("Choose or record at least one clip first.");
-    const enrolment = await status.run("Enrolling", ({ signal }) => api("voices", { form: { name: name.value, audio }, signal }));
-    if (!enrolment) return;
-    name.value = "";
-    onFiles([]);
-    status.say(enrolled(enrolment));
-    onEnrolled();
+    const [name, audio] = [field.value.trim(), waiting];
+    if (!audio.length || !name) return complain("Give a name, and choose or record at least one clip.");
+    field.value = "";
+    hold([]);
+    if ((await mayTake(name)) && (await change(`Enrolling ${name}`, "voices", { form: { name, audio } }, enrolled))) return;
+    if (field.value || waiting.length) return; // one person's clips must not join another's
+    field.value = name;
+    hold(audio);
   }
-  const input = audioInput({ title: "Drop clips of one person", multiple: true, onFiles, status, limits });
-  return el("div.card", el("h2", "Enrol"), input, chosen, el("form.row", { onsubmit }, name, el("button.primary", "Enrol")), status);
+  const input = audioInput({ title: "Drop clips of one person", multiple: true, onFiles: (files) => hold([...waiting, ...files]), limits });
+  return el("div.card", el("h2", "Enrol"), input, chosen, el("form.row", { onsubmit }, field, el("button.primary", "Enrol")));
 }
 
 function identifyCard(limits) {
-  const status = statusLine();
+  const ask = latestOnly();
+  const result = el("div", { ariaLive: "polite" });
 
-  async function onFiles(audio) {
-    const matches = await status.run("Listening", ({ signal }) => api("identify", { form: { audio }, signal }));
-    if (!matches) return;
-    const [{ filepath, name, score, problem }] = matches;
-    if (problem) status.fail(`${filepath}: ${problem}.`);
-    else if (score === null) status.fail("This model has no calibration, so it cannot name anyone. `samevoice calibrate` fits one.");
-    else status.say(name ? `${filepath} sounds like ${name}.` : `${filepath} sounds like nobody in the library.`);
+  async function onFiles([file]) {
+    fill(result);
+    const sentence = await ask("Listening", async (watch) => {
+      if (!(await api("voices")).length) return "Nobody is enrolled, so there is no name to give.";
+      const [{ name, score, problem }] = await api("identify", { form: { audio: file }, ...watch });
+      if (problem) throw new Error(`${file.name}: ${problem}.`);
+      if (score === null) throw new Error("This model has no calibration, so it names nobody until more people are enrolled.");
+      return `${file.name} sounds like ${name ?? "nobody in the library"}.`;
+    });
+    if (sentence) fill(result, el("p.note", sentence)).scrollIntoView({ block: "nearest" });
   }
-  return el("div.card", el("h2", "Who is this?"), audioInput({ title: "Drop a clip to identify", onFiles, status, limits }), status);
+  return el("div.card", el("h2", "Who is this?"), audioInput({ title: "Drop a clip to identify", onFiles, limits }), result);
 }

@@ -1,95 +1,100 @@
 """Diarization: at once, or as a job."""
 
-import io
-from typing import Annotated, Any, Literal
+from concurrent.futures import Future
+from dataclasses import replace
+from math import inf
+from pathlib import PureWindowsPath
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from samevoice import diarization
-from samevoice.diarization.counts import SpeakerCount
-from samevoice.server.jobs import Job, JobStatus
-from samevoice.server.recordings import Diarized
-from samevoice.server.routes.forms import MULTIPART, Fields
-from samevoice.server.routes.voices import NewName
+from samevoice.audio.samples import Audio, Segment
+from samevoice.server.jobs import BackgroundJob, JobStatus
+from samevoice.server.limits import check_duration
+from samevoice.server.naming import UndoableEnrolment
+from samevoice.server.recordings import Diarized, Lanes
+from samevoice.server.routes import forms
+from samevoice.server.routes.forms import MULTIPART, RENDERED, WAV, CountFields, FormatName, RecordingForm, Seconds
 from samevoice.server.service import Served, Service
-from samevoice.server.tasks import Task, attend
-from samevoice.server.uploads import check_header, label, read_recording
-from samevoice.support.arrays import SAMPLE_RATE
-from samevoice.voices import Enrolment
+from samevoice.server.sound import waveform
+from samevoice.server.uploads import HeldUpload, about, check_header, label
 
 router = APIRouter(tags=["recordings"])
 
-Format = Literal["json", "rttm", "srt", "vtt"]
 
-
-class Recording(Fields):
-    audio: list[UploadFile] = Field(min_length=1, max_length=1, description="One audio or video file.")
-    speakers: int | None = Field(None, description="How many speak, if known.")
-    min_speakers: int | None = None
-    max_speakers: int | None = None
+class DiarizeForm(RecordingForm):
     identify: bool = Field(True, description="Give enrolled voices their names.")
-    format: Format = "json"
+    format: FormatName = "json"
     background: bool = Field(False, description="Answer at once with a job to follow.")
+    keep: bool = Field(False, description="A job that goes on unasked, is listed, and holds its audio to play.")
 
 
-class SpeakerName(NewName):
-    speaker: str = Field(description="Their present label.")
+class LaneName(forms.NewName):
+    speaker: str = Field(description="Their present label, or their id.")
 
 
-class Talker(BaseModel):
-    speaker: str
-    seconds: float
-
-
-class Turn(BaseModel):
-    start: float
-    end: float
-    speaker: str
-
-
-class Turns(BaseModel):
-    format_version: int
-    name: str
-    seconds: float
-    detector: str
-    speakers: list[Talker]
-    turns: list[Turn]
-
-
-_RENDERED: dict[int | str, dict[str, Any]] = {200: {"model": Turns, "content": {"text/plain": {}}}}
-
-
-async def _job(job_id: str, service: Served) -> Job[Diarized]:
+async def _job(job_id: str, service: Served) -> BackgroundJob[Diarized | str]:
     return service.jobs.get(job_id)
 
 
-NamedJob = Annotated[Job[Diarized], Depends(_job)]
+NamedJob = Annotated[BackgroundJob[Diarized | str], Depends(_job)]
 
 
-@router.post("/diarize", responses=_RENDERED | {202: {"model": JobStatus}})
+async def _result(job: NamedJob) -> Diarized:
+    if isinstance(result := job.result(), str):
+        raise HTTPException(409, f"This job's result is in the archive, as {result}.")
+    return result
+
+
+JobResult = Annotated[Diarized, Depends(_result)]
+
+
+@router.post("/diarize", responses=RENDERED | {202: {"model": JobStatus}})
 async def diarize(
-    form: Annotated[Recording, Form(media_type=MULTIPART)], request: Request, service: Served
+    form: Annotated[DiarizeForm, Form(media_type=MULTIPART)], request: Request, service: Served
 ) -> Response:
     """Who speaks when."""
-    SpeakerCount.of(form.speakers, form.min_speakers, form.max_speakers)
-    [upload] = form.audio
-    await run_in_threadpool(check_header, upload, service.limits.recording_minutes)
-    if not form.background:
-        task = Task()
-        future = service.recording_worker.submit(task.run, lambda: _diarized(upload, form, service))
-        return _rendered(await attend(request, task, future), form.format)
-    kept = _kept_open(upload)
-    job = Job(service.recording_worker, lambda: _diarized(kept, form, service), service.limits.patience_seconds)
-    job.future.add_done_callback(lambda _: kept.file.close())
-    service.jobs.add(job)
-    return JSONResponse(job.status().model_dump(), 202, {"Location": request.url_for("job_status", job_id=job.id).path})
+    form.check()
+    [upload], minutes = form.audio, service.limits.recording_minutes
+    await run_in_threadpool(check_header, upload, minutes)
+
+    def at_once() -> Response:
+        # A header may lie, so nothing is read far past the limit.
+        result = _anonymous(Segment(upload.file, 0, 60 * minutes + 1), label(upload), form, service)
+        check_duration(result.seconds, minutes)
+        return forms.rendered(Diarized(result, service.library, form.identify, []).named(), form.format)
+
+    if not (form.background or form.keep):
+        return await service.run(request, at_once, service.recording_worker)
+    held = HeldUpload(upload)
+
+    def as_job() -> Diarized:
+        with about(held.label):
+            peaks = waveform(held.open(), minutes)
+        result = _anonymous(held.open(), held.label, form, service)
+        return Diarized(result, service.library, form.identify, peaks, held if form.keep else None)
+
+    def release(work: Future[Diarized | str]) -> None:
+        if not form.keep or work.cancelled() or work.exception():
+            held.close()
+
+    patience_seconds = inf if form.keep else service.limits.patience_seconds
+    job = BackgroundJob[Diarized | str](service.recording_worker, as_job, held.label, patience_seconds)
+    job.future.add_done_callback(release)
+    return forms.accepted(job, request, service)
+
+
+@router.get("/jobs")
+async def list_jobs(service: Served) -> list[JobStatus]:
+    """The jobs that are kept, newest first: those started with `keep`, and those that add to the archive."""
+    return [job.status() for job in service.jobs.kept()]
 
 
 @router.get("/jobs/{job_id}")
-def job_status(job: NamedJob) -> JobStatus:
+async def job_status(job: NamedJob) -> JobStatus:
     """How far a job has come. Asking keeps it alive."""
     return job.status()
 
@@ -101,46 +106,64 @@ async def delete_job(job_id: str, service: Served) -> dict[str, str]:
     return {"deleted": job_id}
 
 
-@router.get("/jobs/{job_id}/result", responses=_RENDERED)
-def job_result(job: NamedJob, format: Format = "json") -> Response:
-    """A finished job's turns."""
-    return _rendered(job.result(), format)
+@router.get("/jobs/{job_id}/result", responses=RENDERED)
+def job_result(result: JobResult, format: FormatName = "json") -> Response:
+    """A finished job's turns, with the library's names as they are now."""
+    return forms.rendered(result.named(), format)
+
+
+@router.get("/jobs/{job_id}/lanes")
+def job_lanes(job: NamedJob, result: JobResult) -> Lanes:
+    """The same as the page shows it."""
+    speakers = result.speakers()
+    return Lanes.of(result.named(speakers), speakers, job.file or "", missing=not result.upload)
 
 
 @router.get("/jobs/{job_id}/waveform")
-def job_waveform(job: NamedJob) -> list[float]:
+def job_waveform(result: JobResult) -> list[float]:
     """The peak, from 0 to 1, of each of the recording's equal parts."""
-    return job.result().peaks
+    return result.peaks
+
+
+@router.get("/jobs/{job_id}/audio", response_class=Response, responses=WAV)
+def job_audio(result: JobResult, start: Seconds, end: Seconds) -> Response:
+    """Up to two minutes of a kept job's recording."""
+    upload = _upload_of(result)
+    return forms.played(upload.open(), upload.label, start, end)
 
 
 @router.post("/jobs/{job_id}/speakers")
-async def enroll_speaker(job: NamedJob, body: SpeakerName, request: Request, service: Served) -> Enrolment:
+async def enroll_speaker(result: JobResult, body: LaneName, request: Request, service: Served) -> UndoableEnrolment:
     """Enrol one of a finished job's speakers. The name replaces their label in its result."""
-    return await service.run(request, lambda: job.result().enroll(body.speaker, body.name, service.library))
+    return await service.run(request, lambda: result.enroll(body.speaker, body.name))
 
 
-def _diarized(upload: UploadFile, form: Recording, service: Service) -> Diarized:
-    with read_recording(upload, service.limits.recording_minutes) as samples:
+@router.post("/jobs/{job_id}/again", status_code=202, response_model=JobStatus)
+async def diarize_again(result: JobResult, count: CountFields, request: Request, service: Served) -> Response:
+    """A new job for a kept job's recording, with another number of speakers."""
+    count.check()
+    upload = _upload_of(result)
+
+    def work() -> Diarized:
+        return replace(result, anonymous=_anonymous(upload.open(), upload.label, count, service))
+
+    return forms.accepted(BackgroundJob(service.recording_worker, work, upload.label), request, service)
+
+
+def _anonymous(audio: Audio, file_name: str, count: CountFields, service: Service) -> diarization.Diarization:
+    with about(file_name):
         result = diarization.diarize(
-            (samples, SAMPLE_RATE),
+            audio,
             service.embedder,
-            speakers=form.speakers,
-            min_speakers=form.min_speakers,
-            max_speakers=form.max_speakers,
-            library=service.library if form.identify and service.library.speakers() else None,
+            speakers=count.speakers,
+            min_speakers=count.min_speakers,
+            max_speakers=count.max_speakers,
             segmentation=service.detector,
         )
-        return Diarized.of(result, label(upload), samples)
+    return replace(result, name=PureWindowsPath(file_name).stem or result.name)
 
 
-def _kept_open(upload: UploadFile) -> UploadFile:
-    """Take the file away from the request, which would close it."""
-    kept = UploadFile(upload.file, size=upload.size, filename=upload.filename)
-    upload.file = io.BytesIO()
-    return kept
-
-
-def _rendered(result: Diarized, format: Format) -> Response:
-    return Response(
-        result.diarization.render(format), media_type="application/json" if format == "json" else "text/plain"
-    )
+def _upload_of(result: Diarized) -> HeldUpload:
+    if not result.upload:
+        raise HTTPException(409, "This job's audio is gone, since it was started without `keep`.")
+    return result.upload

@@ -1,4 +1,6 @@
 // The server's map, with what the page looks up in it. A point is a clip's place in `rows`.
+import { titleOf } from "../lib/format.js";
+
 export class Atlas {
   names = new Map();
   starts = [0];
@@ -9,8 +11,13 @@ export class Atlas {
     this.pointOfRow = new Map(this.rows.map((row, point) => [row, point]));
   }
 
+  voice(cluster) {
+    const id = `Cluster ${cluster}`;
+    return { id, label: id, ...this.names.get(cluster) };
+  }
+
   title(cluster) {
-    return this.names.get(cluster) ?? `Cluster ${cluster}`;
+    return titleOf(this.voice(cluster));
   }
 
   // The box around some clusters, by default all.

@@ -82,18 +82,20 @@ export function clipMap(atlas, onPick) {
     iconButton("fit", "Show all", () => frameBox(whole)),
   ];
   return Object.assign(el("div.map", canvas, el("span.crosshair"), el("div.tools", tools)), {
-    redraw,
     mark(row, relatedRows) {
       marks.chosen = atlas.pointOfRow.get(row) ?? null;
       marks.related = relatedRows.map((each) => atlas.pointOfRow.get(each));
       redraw();
     },
-    // Goes to a cluster, unless its clips can be told apart where it is.
-    reveal(cluster) {
+    // Goes to a cluster, unless its clips can be told apart where it is or, without `zoom`, some of it is in sight.
+    reveal(cluster, { zoom = true } = {}) {
+      if (!camera.scale) frameBox(whole); // an address may name a cluster before the map has been drawn
       const box = atlas.bounds([cluster]);
       const [x, y] = [camera.x + (camera.scale * (box.left + box.right)) / 2, camera.y + (camera.scale * (box.top + box.bottom)) / 2];
-      const scale = Math.min(scaleFor(box), Math.max(camera.scale, COMFORTABLE_SCALE));
-      if (camera.scale < scale || x < 0 || y < 0 || x > canvas.clientWidth || y > canvas.clientHeight) frameBox(box, scale);
+      const scale = zoom ? Math.min(scaleFor(box), Math.max(camera.scale, COMFORTABLE_SCALE)) : camera.scale;
+      const reach = zoom ? 0 : (camera.scale * (box.right - box.left)) / 2;
+      const isOutside = x < -reach || y < -reach || x > canvas.clientWidth + reach || y > canvas.clientHeight + reach;
+      if (camera.scale < scale || isOutside) frameBox(box, scale);
     },
   });
 }

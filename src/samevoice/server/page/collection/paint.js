@@ -1,10 +1,13 @@
 // Draws the map. A point (x, y) is at (camera.x + x * camera.scale, camera.y + y * camera.scale) on the screen.
 import { COLOURS, colour } from "../lib/format.js";
+import { placeLabels } from "./labels.js";
 
 const DOT = 0.62;
 const LARGEST_DOT = 13;
 const SMALLEST_ARC = 2.5;
 const SMALLEST_LABELLED_DISC = 30;
+const MOST_LABELS = 150;
+const LONGEST_LABEL = 30;
 const PIXELS = new Uint32Array(
   Uint8Array.from(COLOURS.flatMap((hex) => [...hex.match(/\w\w/g).map((pair) => parseInt(pair, 16)), 255])).buffer,
 );
@@ -31,7 +34,7 @@ export class Painter {
     if (dotRadius(camera) < SMALLEST_ARC) this.stamp(discs, camera, density);
     else this.arcs(discs, camera, width, height);
     this.marks(camera, chosen, related, hovered);
-    this.labels(discs);
+    this.labels(discs, width, height);
   }
 
   visibleDiscs({ x: left, y: top, scale }, width, height) {
@@ -106,17 +109,21 @@ export class Painter {
     if (chosen !== null) this.circle(...this.place(chosen, camera), ring + 4).stroke();
   }
 
-  labels(discs) {
+  labels(discs, width, height) {
     const { context, atlas } = this;
     const style = getComputedStyle(this.canvas);
     Object.assign(context, { fillStyle: style.color, strokeStyle: style.backgroundColor, lineWidth: 4, lineJoin: "round" });
-    Object.assign(context, { font: `600 13px ${style.fontFamily}`, textAlign: "center", textBaseline: "top" });
-    for (const { cluster, x, y, radius } of discs) {
-      if (radius < SMALLEST_LABELLED_DISC && !atlas.names.has(cluster)) continue;
-      const letters = [...atlas.title(cluster)];
-      const text = letters.length > 30 ? `${letters.slice(0, 29).join("")}…` : letters.join("");
-      context.strokeText(text, x, y + radius + 7);
-      context.fillText(text, x, y + radius + 7);
+    Object.assign(context, { font: `600 13px ${style.fontFamily}`, textAlign: "center", textBaseline: "middle" });
+    const isNamed = ({ cluster }) => atlas.names.has(cluster);
+    const wanted = [...discs.filter(isNamed), ...discs.filter((disc) => disc.radius >= SMALLEST_LABELLED_DISC && !isNamed(disc))];
+    const labels = wanted.slice(0, MOST_LABELS).map((disc) => {
+      const letters = [...atlas.title(disc.cluster)];
+      const text = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 2).join("")}…${letters.at(-1)}` : letters.join("");
+      return { disc, text, width: context.measureText(text).width };
+    });
+    for (const { text, x, y } of placeLabels(labels, discs, width, height)) {
+      context.strokeText(text, x, y);
+      context.fillText(text, x, y);
     }
   }
 

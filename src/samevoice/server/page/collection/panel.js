@@ -1,158 +1,116 @@
 // Beside the map: the clusters, one cluster, one clip with its neighbours, or what a search found.
-import { api, request } from "../lib/api.js";
-import { button, el, fill, icon } from "../lib/dom.js";
-import { colour, counted } from "../lib/format.js";
-import { playButton, stopPlaying } from "../lib/player.js";
-import { audioInput } from "../widgets/audio-input.js";
-import { editName, enrolled } from "../widgets/name-editor.js";
-import { statusLine } from "../widgets/status.js";
+import { address, go } from "../lib/address.js";
+import { api, blob } from "../lib/api.js";
+import { backLink, button, el, icon, refill } from "../lib/dom.js";
+import { capitalised, colour, counted, nameOf } from "../lib/format.js";
+import { nameVoice } from "../lib/library.js";
+import { playButton, playInTurn } from "../lib/player.js";
+import { keepQuery, keptQuery } from "../lib/queries.js";
+import { latestOnly } from "../lib/work.js";
+import { audioInput, chosenFile } from "../widgets/audio-input.js";
+import { guessTag } from "../widgets/avatar.js";
 
 const LISTED_CLUSTERS = 100;
-const NAMED_AT_FIRST = 12;
 
 export class Panel {
-  status = statusLine();
   body = el("div.stack");
+  load = latestOnly();
+  picked = null;
 
   constructor(atlas, map, limits) {
     Object.assign(this, { atlas, map });
-    const onFiles = ([file]) => this.search(file);
+    const onFiles = async ([file]) => go("collection", { query: await keepQuery(file) });
     const search = atlas.searchable
-      ? audioInput({ title: "Drop a clip to find its voice", onFiles, status: this.status, limits }).acceptDropsOn(map)
+      ? audioInput({ title: "Drop a clip to find its voice", onFiles, limits }).acceptDropsOn(map)
       : el("p.muted", "These vectors are not from the server's model, so they cannot be searched with a clip.");
-    this.node = el("aside.panel", search, this.status, this.body);
-    this.showClusters();
-    this.refreshNames();
+    this.node = el("aside.panel", search, this.body);
   }
 
-  showClusters() {
-    const { sizes, skipped } = this.atlas;
-    const clusterRow = (size, cluster) =>
-      el("li", button([this.dot(cluster), this.title("span.grow.name", cluster), el("small", counted(size, "clip"))], () => this.showCluster(cluster), "item"));
-    const causes = Object.entries(skipped);
-    const cause = ([path, why]) => el("li", `${path}: ${why}`);
-    this.status.reset();
-    this.map.mark(null, []);
-    this.show(
-      el("h2", sizes.length > LISTED_CLUSTERS ? `The ${LISTED_CLUSTERS} largest clusters` : "Clusters"),
-      el("p.muted", `Each is likely one person. Pick a dot to ${this.atlas.has_audio ? "hear it and " : "see "}its neighbours.`),
-      causes.length && el("details", el("summary", `${counted(causes.length, "input")} skipped`), el("ul", causes.slice(0, 100).map(cause))),
-      el("ul.items", sizes.slice(0, LISTED_CLUSTERS).map(clusterRow)),
-    );
+  // Opens a clip, and plays it.
+  pick(row) {
+    this.picked = row;
+    go("collection", { clip: row });
   }
 
-  async showCluster(cluster) {
-    const clips = await this.status.run("Loading", ({ signal }) => this.describe(cluster, signal));
-    if (!clips) return;
-    this.map.mark(null, []);
+  async show({ cluster, clip, query }) {
+    const content = await this.load(query ? "Searching" : "Loading", async (watch) => {
+      const names = await api("collection/names", watch);
+      this.atlas.names = new Map(names.map((each) => [each.cluster, each]));
+      this.map.mark(null, []);
+      if (query) return this.found(keptQuery(query), watch);
+      if (clip) return this.clip(Number(clip), watch);
+      return cluster ? this.cluster(Number(cluster), watch) : this.clusters();
+    });
+    if (content || !this.body.hasChildNodes()) refill(this.body, content ?? this.clusters());
+    if (!content || this.picked === null) return;
+    this.picked = null;
+    this.body.querySelector(".chosen .play")?.play();
+  }
+
+  clusters() {
+    const { sizes, names, unusable } = this.atlas;
+    const listed = new Set([...names.keys(), ...[...sizes.keys()].slice(0, LISTED_CLUSTERS)]);
+    const clusterRow = (cluster) => {
+      const title = el("span.grow.name", this.atlas.title(cluster));
+      const parts = [dot(cluster), title, guessTag(this.atlas.voice(cluster)), el("small", counted(sizes[cluster], "clip"))];
+      return el("li", el("a.item", { href: address("collection", { cluster }), focusKey: `Cluster ${cluster}` }, parts));
+    };
+    const causes = el("ul", unusable.slice(0, 100).map((cause) => el("li", cause)));
+    return [
+      el("h2", sizes.length > listed.size ? "The named and the largest clusters" : "Clusters"),
+      el("p.muted", `Each is likely one person. Pick a dot to ${this.atlas.has_audio ? "hear it and " : ""}see its neighbours.`),
+      unusable.length && el("details", el("summary", `${counted(unusable.length, "input")} skipped`), causes),
+      el("ul.items", [...listed].map(clusterRow)),
+    ];
+  }
+
+  async cluster(cluster, { signal }) {
+    const { clips } = await api(`collection/clusters/${cluster}`, { signal });
     this.map.reveal(cluster);
-    this.show(this.back(), this.clusterHead(cluster), this.clipList("Most typical clips", clips));
+    return [back(), this.clusterHead(cluster), this.clipList("Most typical clips", clips, "Typicality")];
   }
 
-  async showClip(row, { reveal = false } = {}) {
-    const found = await this.status.run("Loading", ({ signal }) => api(`collection/clips/${row}`, { signal }));
-    if (!found) return;
-    const { clip, neighbours } = found;
+  async clip(row, { signal }) {
+    const { clip, neighbours } = await api(`collection/clips/${row}`, { signal });
     this.map.mark(row, neighbours.map((each) => each.row));
-    if (reveal) this.map.reveal(clip.cluster);
-    const play = this.player(clip);
-    const chosen = el("div.chosen", play, el("span.name", { title: clip.filepath }, fileName(clip.filepath)));
-    this.show(this.back(), this.clusterHead(clip.cluster), chosen, this.clipList("Neighbours", neighbours));
-    play?.play();
-    this.learnName(clip.cluster);
+    this.map.reveal(clip.cluster, { zoom: false });
+    const chosen = el("div.chosen", this.player(clip), el("span.name", { title: clip.name }, clip.name));
+    return [back(), this.clusterHead(clip.cluster), chosen, this.clipList("Neighbours", neighbours, "Likeness")];
   }
 
-  async search(file) {
-    const form = { audio: file, within: "collection" };
-    const hits = await this.status.run("Searching", ({ signal }) => api("search", { form, signal }), { cancellable: true });
-    if (!hits) return;
-    const clips = hits.map(({ row, cluster, file: filepath, score: cosine }) => ({ row, cluster, filepath, cosine }));
-    this.map.mark(null, clips.map((each) => each.row));
-    this.map.reveal(clips[0].cluster);
-    this.show(
-      this.back(),
-      el("h2", "Search"),
-      el("div.chosen", playButton(file.name, () => file, this.status), el("span.name", file.name)),
-      this.clipList("Nearest clips", clips),
-      el("p.muted", "Some clips are always nearest, even if this person is not in the collection. Listen before you trust them."),
-    );
-  }
-
-  // The library may have changed in another view.
-  async refreshNames() {
-    const largest = [...this.atlas.sizes.keys()].slice(0, NAMED_AT_FIRST);
-    for (const cluster of new Set([...this.atlas.names.keys(), ...largest])) await this.learnName(cluster);
-  }
-
-  // A cluster whose audio cannot be read simply keeps its number.
-  learnName = (cluster) => this.describe(cluster).catch(() => null);
-
-  async describe(cluster, signal) {
-    const { name, clips } = await api(`collection/clusters/${cluster}`, { signal });
-    this.setName(cluster, name);
-    return clips;
-  }
-
-  setName(cluster, name) {
-    if (name) this.atlas.names.set(cluster, name);
-    else this.atlas.names.delete(cluster);
-    for (const title of this.body.querySelectorAll(`[data-cluster="${cluster}"]`)) title.textContent = this.atlas.title(cluster);
-    this.map.redraw();
-  }
-
-  show(...content) {
-    const hadFocus = this.body.contains(document.activeElement);
-    stopPlaying();
-    fill(this.body, ...content);
-    if (hadFocus) this.body.querySelector("button").focus();
+  async found(audio, watch) {
+    const hits = await api("search", { form: { audio, within: "collection" }, ...watch });
+    const query = [back(), chosenFile(audio)];
+    if (!hits.length) return [...query, el("h2", "Not in this collection"), el("p.muted", "No voice here is near enough to be this person's.")];
+    const [{ cluster, words }] = hits;
+    this.map.mark(null, hits.map((each) => each.row));
+    this.map.reveal(cluster);
+    return [...query, this.clusterHead(cluster), el("p.note", words ? capitalised(words) : "The nearest voice. This model cannot tell whether it is the same person."), this.clipList("Matching clips", hits, "Score")];
   }
 
   clusterHead(cluster) {
-    const save = async (name) => {
-      const enrolment = await this.status.run("Enrolling", () => api(`collection/clusters/${cluster}`, { json: { name } }));
-      if (!enrolment) return false;
-      this.setName(cluster, enrolment.name);
-      this.status.say(enrolled(enrolment));
-      return true;
-    };
-    const options = { label: "Name of this voice", action: "Enrol", save };
-    const name = this.atlas.has_audio && button([icon("pencil"), "Name this voice"], () => editName(name, options));
-    const size = el("small", counted(this.atlas.sizes[cluster], "clip"));
-    return el("div.row.wrap", this.dot(cluster), el("div.grow", this.title("h2.name", cluster), size), name);
+    const voice = this.atlas.voice(cluster);
+    const label = !nameOf(voice) ? "Name this voice" : voice.guessed ? "Confirm or change" : "Change name";
+    const name = button([icon("pencil"), label], () => nameVoice(voice, `collection/clusters/${cluster}`), "plain", { focusKey: "name" });
+    const facts = el("small", `${counted(this.atlas.sizes[cluster], "clip")} `, guessTag(voice));
+    const canBeNamed = this.atlas.has_audio || this.atlas.searchable;
+    return el("div.row.wrap", dot(cluster), el("div.grow", el("h2.name", this.atlas.title(cluster)), facts), canBeNamed && name);
   }
 
-  clipList(heading, clips) {
+  clipList(heading, clips, measure) {
     const players = clips.map((clip) => this.player(clip));
-    const playAll = async () => {
-      for (const player of players) if (!(await player.play())) break;
+    const clipRow = ({ row, name, cluster, score }, index) => {
+      const parts = [el("span.grow.name", { title: name }, name), dot(cluster, this.atlas.title(cluster)), el("small.figure", score.toFixed(2))];
+      return el("li", players[index], button(parts, () => this.pick(row), "item"));
     };
-    const clipRow = (clip, index) => {
-      const cosine = el("small.figure", { title: "Cosine similarity" }, clip.cosine.toFixed(2));
-      const name = el("span.grow.name", { title: clip.filepath }, fileName(clip.filepath));
-      return el("li", players[index], button([name, this.dot(clip.cluster, this.atlas.title(clip.cluster)), cosine], () => this.showClip(clip.row, { reveal: true }), "item"));
-    };
-    const head = el("div.row.spread", el("h3", heading), players[0] && button("Play all", playAll, "link"));
-    return el("div", head, el("ul.items.clips", clips.map(clipRow)));
+    const playAll = players[0] && button("Play all", () => playInTurn(players), "link");
+    return el("div", el("div.row.columns", el("h3", heading), playAll, el("h3", measure)), el("ul.items.clips", clips.map(clipRow)));
   }
 
-  player({ row, filepath }) {
-    const load = async () => (await request(`collection/clips/${row}/audio`)).blob();
-    return this.atlas.has_audio ? playButton(fileName(filepath), load, this.status) : null;
-  }
-
-  title(selector, cluster) {
-    const node = el(selector, this.atlas.title(cluster));
-    node.dataset.cluster = cluster;
-    return node;
-  }
-
-  dot(cluster, title = "") {
-    return el("span.dot", { "--colour": colour(cluster), title });
-  }
-
-  back() {
-    return button([icon("back"), "All clusters"], () => this.showClusters(), "link");
+  player({ row, name }) {
+    return this.atlas.has_audio ? playButton(name, () => blob(`collection/clips/${row}/audio`)) : null;
   }
 }
 
-const fileName = (path) => (/^\d+$/.test(path) ? `Row ${path}` : path.split(/[\\/]/).pop());
+const dot = (cluster, title = "") => el("span.dot", { "--colour": colour(cluster), title });
+const back = () => backLink("All clusters", address("collection"));

@@ -6,7 +6,13 @@ export const COLOURS = [
 
 export const colour = (number) => COLOURS[number % COLOURS.length];
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+
+// A person, a lane or a cluster has an `id`, and a `label` that is its name or else that id. A name may be `guessed`.
+export const nameOf = ({ id, label }) => (label === id ? null : label);
+export const titleOf = ({ label, guessed }) => (guessed ? `${label}?` : label);
 
 export function clock(seconds) {
   const whole = Math.floor(seconds);
@@ -15,4 +21,18 @@ export function clock(seconds) {
   return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
 }
 
-export const duration = (seconds) => (seconds < 60 ? `${seconds.toFixed(1)} s` : clock(seconds));
+export const preciseClock = (seconds) => `${clock(seconds)}.${String(Math.floor((seconds % 1) * 100 + 1e-6)).padStart(2, "0")}`;
+
+// The seconds of "65.5" or "1:05.5", or NaN.
+export const secondsOf = (text) =>
+  /^(\d+:){0,2}\d+([.,]\d*)?$/.test(text.trim()) ? text.replace(",", ".").split(":").reduce((sum, part) => 60 * sum + Number(part), 0) : NaN;
+
+export const duration = (seconds) => inUnits(seconds).replaceAll(" ", "\u00a0");
+
+function inUnits(seconds) {
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  if (minutes < 10) return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
+  if (minutes < 60) return `${minutes} min`;
+  return minutes < 600 ? `${Math.floor(minutes / 60)} h ${minutes % 60} min` : `${Math.round(minutes / 60).toLocaleString("en")} h`;
+}

@@ -1,4 +1,5 @@
 // One sound at a time, anywhere on the page.
+import { complain } from "../widgets/toasts.js";
 import { el, icon } from "./dom.js";
 
 let current = null;
@@ -13,10 +14,10 @@ export function claimPlayback(stop) {
   current = { stop };
 }
 
-export const UNPLAYABLE = "This browser cannot play that file's format.";
+const UNPLAYABLE = "This browser cannot play that file's format.";
 
 // A button that plays the Blob that `load` gives. Its `play()` resolves to whether the sound ran to its end.
-export function playButton(name, load, status) {
+export function playButton(name, load) {
   let stop = null;
   const node = el("button.round.play", { type: "button", onclick: () => (stop ? stop() : node.play()) });
 
@@ -48,11 +49,15 @@ export function playButton(name, load, status) {
         audio.onended = () => end(true);
         await audio.play();
       } catch (error) {
-        if (!ended) status.fail(error.name === "NotSupportedError" ? UNPLAYABLE : error.message);
+        if (!ended) complain(error.name === "NotSupportedError" ? UNPLAYABLE : error);
         end();
       }
     });
 
   show(false);
   return node;
+}
+
+export async function playInTurn(buttons) {
+  for (const each of buttons) if (!(await each.play())) break;
 }

@@ -1,85 +1,68 @@
-// A waveform over one lane for each speaker, with a playhead. The sound comes from the user's own file.
-import { button, drawing, el, fill, icon, iconButton } from "../lib/dom.js";
-import { clock, colour, duration } from "../lib/format.js";
-import { UNPLAYABLE, claimPlayback } from "../lib/player.js";
-import { editName } from "../widgets/name-editor.js";
+// A waveform over one lane for each speaker, with a playhead and a selected stretch.
+import { button, drawing, el, fill, icon, iconButton, oneTabStop, refill } from "../lib/dom.js";
+import { clock, colour, titleOf } from "../lib/format.js";
 
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200];
 const TICK_PIXELS = 80;
 const BAR_PIXELS = 4;
-const MOST_ZOOM = 64;
+const DRAG_PIXELS = 5;
+const MOST_ZOOM = 256;
 
-// `enrol(label, name)` resolves to the name if it worked.
-export function timeline(file, { seconds, speakers, turns }, peaks, enrol, status) {
-  const audio = new Audio(URL.createObjectURL(file));
+// `onTurn(turn)` is called when a turn is picked, and `onStretch({ start, end })`, if given, as one is selected.
+export function timeline(tape, { onTurn, onStretch }) {
+  const { seconds } = tape;
   const percent = (time) => `${(100 * time) / seconds}%`;
-  const pause = () => audio.pause();
-  let zoom = 1;
-
-  function play(from = audio.ended ? 0 : audio.currentTime) {
-    claimPlayback(pause);
-    audio.currentTime = from;
-    audio.play().catch((error) => error.name === "AbortError" || status.fail(UNPLAYABLE));
-  }
-  const toggle = () => (audio.paused ? play() : pause());
-
-  const playPause = el("button.round.play.large", { type: "button", onclick: toggle });
-  const [time, ruler, playhead, editor] = [el("span.figure"), el("div.ruler"), el("div.playhead"), el("div")];
+  const spanning = ({ start, end }) => ({ "--start": percent(start), "--length": percent(end - start) });
+  const playPause = button("", tape.toggle, "round.play.large");
+  const [time, ruler, playhead, heads, lanes, stretch] = ["span.figure", "div.ruler", "div.playhead", "div", "div", "div"].map((each) => el(each));
   const wave = el("div.wave", { tabIndex: 0, role: "slider", ariaLabel: "Position", ariaValueMin: 0, ariaValueMax: seconds });
-  const tracks = el("div.tracks", ruler, wave, speakers.map(lane), playhead);
+  const tracks = el("div.tracks", ruler, wave, lanes, stretch, playhead);
   const scroller = el("div.scroller", { tabIndex: -1 }, tracks);
+  let [zoom, peaks, anchor] = [1, [], null];
 
-  tracks.onclick = (event) => {
+  function timeAt({ clientX }) {
     const { left, width } = tracks.getBoundingClientRect();
-    if (!event.target.closest("button")) play((seconds * (event.clientX - left)) / width);
+    return seconds * Math.max(0, Math.min((clientX - left) / width, 1));
+  }
+  const select = (a, b) => onStretch?.({ start: Math.min(a, b), end: Math.max(a, b) });
+
+  tracks.onpointerdown = (pressed) => {
+    let dragged = false;
+    tracks.onpointermove = (event) => {
+      if (!event.buttons || !onStretch || !(dragged ||= Math.abs(event.clientX - pressed.clientX) > DRAG_PIXELS)) return;
+      tracks.setPointerCapture(event.pointerId);
+      select(timeAt(pressed), timeAt(event));
+    };
+    tracks.onclick = (event) => dragged || event.target.closest("button") || tape.play(timeAt(event));
   };
   wave.onkeydown = (event) => {
-    const now = audio.currentTime;
-    const targets = { ArrowLeft: now - 5, ArrowRight: now + 5, PageDown: now - 60, PageUp: now + 60, Home: 0, End: seconds };
-    if (event.key in targets) audio.currentTime = Math.max(0, targets[event.key]);
-    else if (event.key === " " || event.key === "Enter") toggle();
+    const [now, step] = [tape.time, event.shiftKey ? 1 : 5];
+    const targets = { ArrowLeft: now - step, ArrowRight: now + step, PageDown: now - 60, PageUp: now + 60, Home: 0, End: seconds };
+    if (event.key in targets) {
+      anchor = event.shiftKey ? (anchor ?? now) : null;
+      tape.seek(targets[event.key]);
+      if (anchor !== null) select(anchor, tape.time);
+    } else if (event.key === " " || event.key === "Enter") tape.toggle();
     else return;
     event.preventDefault();
   };
 
-  function showTime() {
-    const now = Math.min(audio.currentTime, seconds);
-    playhead.style.left = percent(now);
-    time.textContent = wave.ariaValueText = `${clock(now)} / ${clock(seconds)}`;
-    wave.ariaValueNow = Math.floor(now);
+  function showTape() {
+    playhead.style.left = percent(tape.time);
+    time.textContent = wave.ariaValueText = `${clock(tape.time)} / ${clock(seconds)}`;
+    wave.ariaValueNow = Math.floor(tape.time);
     const x = playhead.offsetLeft - scroller.scrollLeft;
     if (x < 0 || x > scroller.clientWidth) scroller.scrollLeft += x - 0.1 * scroller.clientWidth;
+    const action = tape.playing ? "Pause" : "Play";
+    if (playPause.ariaLabel !== action) fill(playPause, icon(action.toLowerCase())).ariaLabel = action;
   }
-  function showPlaying() {
-    fill(playPause, icon(audio.paused ? "play" : "pause")).ariaLabel = audio.paused ? "Play" : "Pause";
-  }
-  audio.ontimeupdate = showTime;
-  audio.onplay = audio.onpause = showPlaying;
 
-  function lane({ speaker }, index) {
-    const own = turns.filter((turn) => turn.speaker === speaker);
-    const blocks = own.map(({ start, end }, place) => {
-      const span = `${clock(start)} to ${clock(end)}`;
-      const looks = { "--start": percent(start), "--length": percent(end - start), title: span, ariaLabel: `Play ${span}` };
-      return el("button.turn", { type: "button", tabIndex: place ? -1 : 0, onclick: () => play(start), ...looks });
+  function lane(speaker, index, turns) {
+    const blocks = turns.map((turn) => {
+      const span = `${clock(turn.start)} to ${clock(turn.end)}`;
+      return button("", () => onTurn(turn), "turn", { ...spanning(turn), title: span, ariaLabel: `Play ${span}`, focusKey: span });
     });
-    // One stop for Tab in each lane; the arrows go from turn to turn.
-    const onkeydown = ({ key, target }) => ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
-    return el("div.lane", { "--colour": colour(index), role: "toolbar", ariaLabel: speaker, onkeydown }, blocks);
-  }
-
-  function laneHead({ speaker, seconds: talk }, index) {
-    const name = el("span.name", speaker);
-    async function save(given) {
-      const accepted = await enrol(name.textContent, given);
-      if (accepted) name.textContent = tracks.querySelectorAll(".lane")[index].ariaLabel = accepted;
-      return accepted;
-    }
-    const rename = () => editName(head, { label: `Name for ${name.textContent}`, action: "Enrol", save, within: editor });
-    const dot = el("span.dot", { "--colour": colour(index) });
-    const head = button([dot, el("span.grow", name, el("small", duration(talk))), icon("pencil")], rename, "item");
-    head.title = "Name this speaker";
-    return head;
+    return el("div.lane", { "--colour": colour(index), role: "toolbar", ariaLabel: titleOf(speaker) }, oneTabStop(blocks));
   }
 
   function redraw() {
@@ -88,9 +71,8 @@ export function timeline(file, { seconds, speakers, turns }, peaks, enrol, statu
     const step = TICK_SECONDS.find((each) => (each / seconds) * width >= TICK_PIXELS) ?? seconds;
     const ticks = Array.from({ length: Math.floor(seconds / step + 0.5) }, (_, index) => index * step);
     fill(ruler, ticks.map((tick) => el("span", { "--start": percent(tick) }, clock(tick))));
-    fill(wave, waveform(peaks, Math.min(peaks.length, Math.ceil(width / BAR_PIXELS))));
+    fill(wave, peaks.length && waveform(peaks, Math.min(peaks.length, Math.ceil(width / BAR_PIXELS))));
   }
-  new ResizeObserver(redraw).observe(tracks);
 
   function zoomBy(factor) {
     const middle = (scroller.scrollLeft + scroller.clientWidth / 2) / tracks.clientWidth;
@@ -99,12 +81,23 @@ export function timeline(file, { seconds, speakers, turns }, peaks, enrol, statu
     scroller.scrollLeft = middle * tracks.clientWidth - scroller.clientWidth / 2;
   }
 
-  showTime();
-  showPlaying();
+  new ResizeObserver(redraw).observe(tracks);
+  tape.addEventListener("change", showTape);
+  showTape();
   const zooms = el("div.row", iconButton("minus", "Zoom out", () => zoomBy(0.5)), iconButton("plus", "Zoom in", () => zoomBy(2)));
-  const heads = el("div.heads", el("div.transport", playPause), speakers.map(laneHead));
-  const node = el("div.stack", el("div.timeline", heads, scroller), editor, el("div.row.spread", time, zooms));
-  return Object.assign(node, { release: () => URL.revokeObjectURL(audio.src) });
+  const node = el("div.stack", el("div.timeline", el("div.heads", el("div.transport", playPause), heads), scroller), el("div.row.spread", time, zooms));
+  return Object.assign(node, {
+    showPeaks(given) {
+      peaks = given;
+      redraw();
+    },
+    showLanes({ speakers, turns }, headOf) {
+      const own = Map.groupBy(turns, (turn) => turn.speaker);
+      refill(heads, speakers.map((speaker, index) => el("div.head", { "--colour": colour(index) }, headOf(speaker))));
+      refill(lanes, speakers.map((speaker, index) => lane(speaker, index, own.get(speaker.id) ?? [])));
+    },
+    showStretch: (span) => fill(stretch, span && el("div.stretch", spanning(span))),
+  });
 }
 
 function waveform(peaks, bars) {

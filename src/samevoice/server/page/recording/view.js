@@ -1,76 +1,68 @@
-// Recording: upload, follow the job, then listen, name the speakers and download.
-import { api, follow, request } from "../lib/api.js";
-import { button, el, fill, icon } from "../lib/dom.js";
-import { clock, counted } from "../lib/format.js";
-import { stopPlaying } from "../lib/player.js";
-import { audioInput } from "../widgets/audio-input.js";
-import { enrolled } from "../widgets/name-editor.js";
-import { statusLine } from "../widgets/status.js";
-import { timeline } from "./timeline.js";
+// Recording: follows a job if there is one, and opens its result or a recording of the archive.
+import { archivedRecording } from "../archive/corrections.js";
+import { undoButton } from "../archive/undo.js";
+import { address, go, redirect } from "../lib/address.js";
+import { api, follow } from "../lib/api.js";
+import { backLink, button, el, fill } from "../lib/dom.js";
+import { nameVoice } from "../lib/library.js";
+import { latestOnly, perform } from "../lib/work.js";
+import { emptyState, showIfGone } from "../widgets/empty.js";
+import { progressLine } from "../widgets/progress.js";
+import { askCount } from "./count.js";
+import { cancelJob } from "./jobs.js";
+import { recordingSheet } from "./sheet.js";
 
-export function recordingView({ limits }) {
-  const status = statusLine();
-  const result = el("div");
-  const speakers = el("input", { type: "number", min: 1, max: 100, placeholder: "auto", onchange: () => given && onFiles([given]) });
-  let [given, job, shown] = [null, null, null];
+export function recordingView({ archive, formats }) {
+  const load = latestOnly();
+  const [body, undo] = [el("div"), archive ? undoButton() : null];
+  let [opened, sheet, following] = [null, null, null];
 
-  function dropJob() {
-    if (job) request(job, { method: "DELETE", keepalive: true }).catch(() => null);
-    job = null;
-  }
-  addEventListener("pagehide", dropJob);
-
-  async function onFiles([file]) {
-    given = file;
-    dropJob();
-    stopPlaying();
-    shown?.release();
-    fill(result);
-    async function diarize({ signal, report }) {
-      const { id } = await api("diarize", { form: { audio: file, speakers: speakers.value, background: true }, signal });
-      job = `jobs/${id}`;
-      signal.onabort = dropJob;
-      await follow(job, report, signal);
-      return Promise.all([api(`${job}/result`), api(`${job}/waveform`)]);
+  async function show({ job, name, at }) {
+    if (!job && !name) return redirect("recordings");
+    const key = address("recording", { job, name });
+    if (key !== opened || !sheet?.isConnected) {
+      [opened, sheet] = [key, null];
+      following?.abort();
+      fill(body);
     }
-    const answers = await status.run(`Uploading ${file.name}`, diarize, { cancellable: true });
-    if (answers) fill(result, resultCard(file, ...answers));
+    undo?.show();
+    const onFailure = showIfGone(body, "There is nothing to show");
+    const status = job && !sheet && (await finished(job, onFailure));
+    if (status === null || view.hidden) return;
+    if (status?.stem) return redirect("recording", { name: status.stem });
+    const source = job ? uploadedRecording(job) : archivedRecording(name);
+    const lanes = await load("Loading", ({ signal }) => api(`${source.path}/lanes`, { query: source.query, signal }), { onFailure });
+    if (!lanes || key !== opened) return;
+    if (!sheet) fill(body, (sheet = recordingSheet(source, lanes, formats)));
+    sheet.show(lanes);
+    if (at && at !== sheet.openedAt) sheet.tape.seek(Number((sheet.openedAt = at)));
   }
 
-  function resultCard(file, diarization, peaks) {
-    const note = statusLine();
-    async function enrol(speaker, name) {
-      const enrolment = await note.run("Enrolling", () => api(`${job}/speakers`, { json: { speaker, name } }));
-      if (enrolment) note.say(enrolled(enrolment));
-      return enrolment?.name;
-    }
-    const download = (format) =>
-      note.run("Downloading", async () => {
-        const href = URL.createObjectURL(await (await request(`${job}/result?format=${format}`)).blob());
-        el("a", { href, download: `${diarization.name}.${format}` }).click();
-        setTimeout(() => URL.revokeObjectURL(href), 60_000);
-      });
-    const downloads = ["rttm", "srt"].map((format) => button([icon("download"), format.toUpperCase()], () => download(format)));
-    const { speakers: found, seconds, turns, detector } = diarization;
-    const facts = found.length ? `${counted(found.length, "speaker")} · ${counted(turns.length, "turn")}` : "No speech was found";
-    shown = timeline(file, diarization, peaks, enrol, note);
-    return el(
-      "div.card",
-      el("div.row.wrap", el("div.grow", el("h2.name", file.name), el("small", `${clock(seconds)} · ${facts}`)), el("div.row", downloads)),
-      shown,
-      note,
-      detector === "loudness" && el("p.muted", "Speech was found by loudness alone, which misses overlap and quick changes of speaker."),
-    );
+  // The job's last status, or null if it failed or the user went on to another.
+  function finished(job, onFailure) {
+    const { signal } = (following = new AbortController());
+    const progress = progressLine("Starting");
+    const cancel = button("Cancel", async () => (await cancelJob(job)) && go("recordings"));
+    const text = "This goes on if you close the tab. You will find it again under Recordings.";
+    fill(body, emptyState("wave", "Finding who speaks when", text, progress, cancel));
+    return follow(`jobs/${job}`, progress.report, signal).catch((error) => {
+      if (!signal.aborted) onFailure(error);
+      return null;
+    });
   }
 
-  const input = audioInput({ title: "Drop a recording here: audio or video", onFiles, status, limits });
-  input.querySelector(".row").append(el("label.count", "Speakers", speakers));
-  return el(
-    "section.view.wide",
-    el("h1", "Who spoke when?"),
-    el("p.lead", "Each speaker gets a lane. Click to listen, and name a speaker to have them recognised next time."),
-    input,
-    status,
-    result,
-  );
+  const view = el("section.view.wide", { show }, el("div.row.spread", backLink("All recordings", address("recordings")), undo), body);
+  return view;
+}
+
+function uploadedRecording(job) {
+  const path = `jobs/${job}`;
+  async function redo() {
+    const speakers = await askCount("The recording is diarized again. Back returns to this result.");
+    const json = { speakers: Number(speakers) || null };
+    const again = speakers !== null && (await perform("Starting", () => api(`${path}/again`, { json })));
+    if (again) go("recording", { job: again.id });
+  }
+  const name = (speaker) => nameVoice(speaker, `${path}/speakers`, { speaker: speaker.id });
+  return { path, query: {}, redo, name };
 }

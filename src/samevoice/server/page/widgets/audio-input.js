@@ -1,20 +1,25 @@
 // Audio from the user: chosen, dropped or recorded.
 import { button, el, fill, icon } from "../lib/dom.js";
 import { clock } from "../lib/format.js";
-import { stopPlaying } from "../lib/player.js";
+import { openMicrophone } from "../lib/microphone.js";
+import { playButton } from "../lib/player.js";
+import { complain } from "./toasts.js";
 
-export function audioInput({ title, onFiles, status, limits, multiple = false }) {
+let recordings = 0;
+
+// `lead` stands before the buttons, in place of the title.
+export function audioInput({ title, onFiles, limits, multiple = false, lead = el("p", title) }) {
   const input = el("input", { type: "file", multiple, hidden: true, onchange: () => take(input.files) });
   const choose = button([icon("upload"), multiple ? "Choose files" : "Choose a file"], () => input.click());
-  const node = el("div.drop", { role: "group", ariaLabel: title }, el("p", title), el("div.row", choose, recordButton(take, status)), input);
+  const node = el("div.drop", { role: "group", ariaLabel: title }, lead, el("div.row", choose, recordButton(take)), input);
 
   function take(given) {
     const files = [...given];
+    const large = files.find((file) => file.size > limits.megabytes * 1e6);
     input.value = "";
-    if (!multiple && files.length > 1) status.fail("Give one file at a time.");
-    else if (files.reduce((sum, file) => sum + file.size, 0) > limits.megabytes * 1e6) {
-      status.fail(`That is larger than this server's limit of ${limits.megabytes} MB.`);
-    } else if (files.length) onFiles(files);
+    if (!multiple && files.length > 1) complain("Give one file at a time.");
+    else if (large) complain(`${large.name} is larger than this server's limit of ${limits.megabytes} MB.`);
+    else if (files.length) onFiles(files);
   }
 
   node.acceptDropsOn = (area) => {
@@ -31,7 +36,9 @@ export function audioInput({ title, onFiles, status, limits, multiple = false })
   return node.acceptDropsOn(node);
 }
 
-function recordButton(take, status) {
+export const chosenFile = (file, ...more) => el("div.chosen", playButton(file.name, () => file), el("span.grow.name", file.name), more);
+
+function recordButton(take) {
   let recorder = null;
   const idle = () => [icon("microphone"), "Record"];
   const stop = () => recorder?.stop();
@@ -39,24 +46,18 @@ function recordButton(take, status) {
   addEventListener("hashchange", stop);
 
   async function start() {
-    if (!navigator.mediaDevices) return status.fail("Browsers only record on localhost or over HTTPS.");
-    stopPlaying();
-    // Noise suppression would change the voice that is to be recognised.
-    const audio = { noiseSuppression: false, echoCancellation: false };
-    const stream = await navigator.mediaDevices.getUserMedia({ audio }).catch(() => null);
-    if (!stream) return status.fail("There is no microphone, or this page may not use it.");
-    const release = () => stream.getTracks().forEach((track) => track.stop());
-    if (recorder) return release();
+    const stream = await openMicrophone();
+    if (!stream || recorder) return stream?.release();
     const started = Date.now();
     const tick = () => fill(node, icon("stop"), `Stop ${clock((Date.now() - started) / 1000)}`);
     const timer = setInterval(tick, 1000);
     recorder = new MediaRecorder(stream);
     recorder.ondataavailable = ({ data }) => {
       clearInterval(timer);
-      release();
+      stream.release();
       recorder = null;
       fill(node, idle()).classList.remove("recording");
-      take([new File([data], "Microphone", { type: data.type })]);
+      take([new File([data], `Microphone ${++recordings}`, { type: data.type })]);
     };
     recorder.start();
     tick().classList.add("recording");
