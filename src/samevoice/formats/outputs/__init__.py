@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from samevoice.formats.outputs.elan import MediaLink, eaf
 from samevoice.formats.outputs.plain import audacity_labels, paragraphs
+from samevoice.formats.outputs.subtitles import srt, vtt
 from samevoice.formats.rttm import rttm
-from samevoice.formats.subtitles import srt, vtt
 from samevoice.formats.transcripts import Cue
 from samevoice.metrics.diarization import Turn
 from samevoice.support.errors import UsageError
