@@ -128,6 +128,16 @@ def test_diarize_answers_as_the_library_does(server, model, tmp_path):
     assert server.upload("diarize", SILENCE).json()["turns"] == []
 
 
+def test_the_two_sides_of_a_call_are_heard_apart(server, model, tmp_path):
+    sides = [read_audio(conversation(clips))[:128_000] for clips in ("a-01 a-02 a-03", "b-01 b-02 b-03")]
+    (call := tmp_path / "call.wav").write_bytes(encoded(np.column_stack(sides)))
+    apart = samevoice.diarize(call, model, segmentation="none", channels="separate").as_dict()
+    assert server.upload("diarize", call, channels="separate").json() == apart
+    assert server.upload("diarize", call, channels="mix").json() != apart
+    server.settled(job := server.upload("diarize", call, channels="separate", background=True).headers["location"])
+    assert server.get(f"{job}/result").json() == apart
+
+
 def test_a_speaker_named_in_one_recording_is_known_in_the_next(server):
     accepted = server.upload("diarize", conversation(), speakers=2, background=True)
     job = accepted.headers["location"]

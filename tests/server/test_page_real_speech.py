@@ -68,3 +68,7 @@ def test_an_archive_is_reviewed_searched_and_followed_live(page, start, embedder
     server.correct("forget", label="speaker-3")
     give(page, "Search", encoded(speech("cat", 9)), "stranger.wav")
     expect(heading(page, "Nobody in the archive")).to_be_visible()
+    server.service.archive.enroll("Reader B", "Reader B", server.service.library)
+    link(page, "Live").click()
+    button(page, "Start listening").click()
+    expect(page.locator(".now h2")).to_have_text("Reader B")

@@ -10,7 +10,7 @@ from samevoice.server import Access
 from tests.server.chromium import PHONE, answer, button, confirm, fits_its_width, give, heading, link, record, said
 from tests.server.serving import MARKUP, clip, encoded, until
 
-VIEWS = ("Collection", "Recordings", "Compare", "Voices")
+VIEWS = ("Collection", "Recordings", "Compare", "Live", "Voices")
 
 
 def enrol(page, name):
@@ -89,6 +89,23 @@ def test_an_error_is_in_sight_at_the_end_of_a_long_list(page, server):
     server.service.library.forget("Voice 19")
     confirm(page, "Forget")
     said(page, "Nobody called Voice 19")
+
+
+def test_live_names_the_voice_at_the_microphone(page, start):
+    server = start(access=Access(token="se/cret"))
+    server.service.library.enroll(MARKUP, [clip("b-01"), clip("b-02")])
+    page.add_init_script("sessionStorage.setItem('token', 'se/cret')")
+    page.goto(f"{server.url}/#live")
+    button(page, "Start listening").press("Enter")
+    expect(page.locator(".now h2")).to_have_text(MARKUP)
+    button(page, "Stop").press("Enter")
+    expect(page.locator(".now")).to_have_text("Not listening")
+    expect(page.locator(".live .turn").first).to_be_visible()
+    expect(page.locator(".toast")).to_have_count(0)
+    button(page, "Start listening").press("Enter")
+    expect(page.locator(".now + .figure")).to_have_text(re.compile("0:0[12]"))
+    server.stop()
+    said(page, "The server stopped")
 
 
 def test_every_view_has_an_address_and_fits_a_phone_in_light_and_dark(page, server):

@@ -31,6 +31,7 @@ from samevoice.server.routes import (
     collection,
     corrections,
     forms,
+    live,
     recordings,
     search,
     status,
@@ -97,6 +98,7 @@ def _assembled(service: Service, access: Access) -> FastAPI:
     shown_in_docs = [Depends(HTTPBearer(auto_error=False))] if access.token else []
     for routes in (clips, voices, recordings, search, archive, additions, corrections, collection, status):
         app.include_router(routes.router, prefix="/v1", dependencies=[Depends(forms.check_request), *shown_in_docs])
+    app.include_router(live.router, prefix="/v1")
     app.get("/health", tags=["server"])(status.health)
 
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise

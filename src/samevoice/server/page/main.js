@@ -9,6 +9,7 @@ import { address, here } from "./lib/address.js";
 import { connect, onTokenRefused } from "./lib/api.js";
 import { button, el, fill } from "./lib/dom.js";
 import { stopPlaying } from "./lib/player.js";
+import { liveView } from "./live/view.js";
 import { recordingsView } from "./recording/list.js";
 import { recordingView } from "./recording/view.js";
 import { voicesView } from "./voices.js";
@@ -26,6 +27,7 @@ const VIEWS = {
   recording: { make: recordingView, under: "recordings" },
   search: { make: searchView, tab: "Search", needs: "archive" },
   compare: { make: compareView, tab: "Compare" },
+  live: { make: liveView, tab: "Live" },
   voices: { make: voicesView, tab: "Voices" },
 };
 const [main, nav] = ["main", "nav"].map((tag) => document.querySelector(tag));

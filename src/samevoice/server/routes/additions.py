@@ -14,7 +14,7 @@ from samevoice.formats.inputs import Recording
 from samevoice.server.jobs import BackgroundJob, JobStatus
 from samevoice.server.recordings import Diarized
 from samevoice.server.routes import forms
-from samevoice.server.routes.forms import MULTIPART, ClipsForm, CountFields, RecordingForm
+from samevoice.server.routes.forms import MULTIPART, ClipsForm, DiarizingFields, RecordingForm
 from samevoice.server.service import Served, Service
 from samevoice.server.sound import waveform_of_file
 from samevoice.server.uploads import HeldUpload, about, check_header, label
@@ -24,7 +24,7 @@ from samevoice.support.text import encodable
 router = APIRouter(prefix="/archive", tags=["archive"])
 
 
-class RedoForm(CountFields):
+class RedoForm(DiarizingFields):
     stem: str
 
 
@@ -58,11 +58,11 @@ async def redo_recording(form: RedoForm, request: Request, service: Served) -> R
     """A job that diarizes one of the archive's recordings again, with this number of speakers or with any."""
     form.check()
     path = Path((await run_in_threadpool(service.archive.recording, form.stem)).file)
-    count = form if form.speakers else form.model_copy(update={"min_speakers": form.min_speakers or 1})
+    options = form if form.speakers else form.model_copy(update={"min_speakers": form.min_speakers or 1})
 
     def work() -> str:
         with about(path.name):
-            return _added(path, count, service)
+            return _added(path, options, service)
 
     return forms.accepted(BackgroundJob(service.recording_worker, work, encodable(path.name)), request, service)
 
@@ -99,13 +99,14 @@ def _kept(archive: Archive, file: BinaryIO, name: str) -> Iterator[Path]:
         archive.discard(path)
 
 
-def _added(path: Path, count: CountFields, service: Service) -> str:
+def _added(path: Path, options: DiarizingFields, service: Service) -> str:
     update = service.archive.add(
         [Recording(path.name, path)],
-        speakers=count.speakers,
-        min_speakers=count.min_speakers,
-        max_speakers=count.max_speakers,
+        speakers=options.speakers,
+        min_speakers=options.min_speakers,
+        max_speakers=options.max_speakers,
         library=service.naming_library(),
+        channels=options.channels if "channels" in options.model_fields_set else None,
         segmentation=service.detector,
     )
     if path.name in update.skipped:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from samevoice.audio.samples import Segment, Source
 from samevoice.audio.segments import as_wav
-from samevoice.diarization import Diarization
+from samevoice.diarization import Channels, Diarization
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.formats.outputs import OUTPUT_FORMATS, output_format
 from samevoice.scoring import DEFAULT_FALSE_ACCEPT
@@ -46,16 +46,17 @@ class RuleFields(Fields):
     threshold: float | None = Field(None, description="Accept from this score up instead.")
 
 
-class CountFields(Fields):
+class DiarizingFields(Fields):
     speakers: int | None = Field(None, description="How many speak, if known.")
     min_speakers: int | None = None
     max_speakers: int | None = None
+    channels: Channels = Field("auto", description="Whether channels that hold different people are heard apart.")
 
     def check(self) -> None:
         SpeakerCount.of(self.speakers, self.min_speakers, self.max_speakers)
 
 
-class RecordingForm(CountFields):
+class RecordingForm(DiarizingFields):
     audio: list[UploadFile] = Field(min_length=1, max_length=1, description="One audio or video file.")
 
 
@@ -82,7 +83,7 @@ Seconds = Annotated[float, Query(ge=0, allow_inf_nan=False)]
 
 
 def rendered(result: Diarization, format: str) -> Response:
-    return Response(OUTPUT_FORMATS[format].render(result), media_type=OUTPUT_FORMATS[format].media_type)
+    return Response(result.render(format), media_type=OUTPUT_FORMATS[format].media_type)
 
 
 def played(source: Source, file_name: str, start: float, end: float) -> Response:

@@ -17,7 +17,7 @@ from samevoice.server.limits import check_duration
 from samevoice.server.naming import UndoableEnrolment
 from samevoice.server.recordings import Diarized, Lanes
 from samevoice.server.routes import forms
-from samevoice.server.routes.forms import MULTIPART, RENDERED, WAV, CountFields, FormatName, RecordingForm, Seconds
+from samevoice.server.routes.forms import MULTIPART, RENDERED, WAV, DiarizingFields, FormatName, RecordingForm, Seconds
 from samevoice.server.service import Served, Service
 from samevoice.server.sound import waveform
 from samevoice.server.uploads import HeldUpload, about, check_header, label
@@ -139,25 +139,26 @@ async def enroll_speaker(result: JobResult, body: LaneName, request: Request, se
 
 
 @router.post("/jobs/{job_id}/again", status_code=202, response_model=JobStatus)
-async def diarize_again(result: JobResult, count: CountFields, request: Request, service: Served) -> Response:
+async def diarize_again(result: JobResult, options: DiarizingFields, request: Request, service: Served) -> Response:
     """A new job for a kept job's recording, with another number of speakers."""
-    count.check()
+    options.check()
     upload = _upload_of(result)
 
     def work() -> Diarized:
-        return replace(result, anonymous=_anonymous(upload.open(), upload.label, count, service))
+        return replace(result, anonymous=_anonymous(upload.open(), upload.label, options, service))
 
     return forms.accepted(BackgroundJob(service.recording_worker, work, upload.label), request, service)
 
 
-def _anonymous(audio: Audio, file_name: str, count: CountFields, service: Service) -> diarization.Diarization:
+def _anonymous(audio: Audio, file_name: str, options: DiarizingFields, service: Service) -> diarization.Diarization:
     with about(file_name):
         result = diarization.diarize(
             audio,
             service.embedder,
-            speakers=count.speakers,
-            min_speakers=count.min_speakers,
-            max_speakers=count.max_speakers,
+            speakers=options.speakers,
+            min_speakers=options.min_speakers,
+            max_speakers=options.max_speakers,
+            channels=options.channels,
             segmentation=service.detector,
         )
     return replace(result, name=PureWindowsPath(file_name).stem or result.name)
