@@ -10,6 +10,8 @@ COMMANDS = [
     "agreement",
     "decoding",
     "embedding",
+    "speech pauses",
+    "speech check",
     "footprint",
     "commands",
     "archive",

@@ -6,7 +6,7 @@ import soundfile
 
 import samevoice
 from samevoice.audio.samples import read_audio
-from samevoice.augment import effects
+from samevoice.augment import effects, synthetic
 from samevoice.embedding.pauses import without_pauses
 from samevoice.models.catalog import ENSEMBLES
 from samevoice.models.resolve import resolve
@@ -58,7 +58,7 @@ def test_vector_is_of_the_speech_unless_the_whole_is_asked_for(model, spoken):
 def test_network_that_shares_the_filterbank_gets_its_own_features(spoken, gain):
     model, paused = samevoice.load(standin_model("campplus"), precision="exact"), gain * np.pad(spoken, RATE)
     expected = model.embed_samples([without_pauses(paused)])
-    np.testing.assert_allclose(model.embed((paused, RATE), cache=False).vectors, expected, atol=1e-5)
+    np.testing.assert_array_equal(model.embed((paused, RATE), cache=False).vectors, expected)
 
 
 def test_whole_on_the_command_line(cli, model, spoken, tmp_path):
@@ -74,6 +74,14 @@ def test_clip_without_speech_is_taken_whole(model, seconds):
     assert not default.problems
     assert not default.quality.has_speech.any()
     np.testing.assert_array_equal(default.vectors, model.embed(bursts, whole=True).vectors)
+
+
+def test_loud_music_around_speech_is_left_out(model, spoken):
+    music = synthetic.music(10 * RATE, np.random.default_rng(0))
+    music *= effects.level(spoken) / effects.level(music)
+    framed = np.concatenate([music, spoken, music])
+    plain, default = model.embed([(spoken, RATE), (framed, RATE)]).vectors
+    assert default @ plain > 0.85 > model.embed_samples([framed])[0] @ plain
 
 
 def test_noise_in_a_long_file_does_not_count(model, spoken):

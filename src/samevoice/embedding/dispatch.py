@@ -14,7 +14,7 @@ from samevoice.support.errors import AudioError
 from samevoice.support.parallel import BATCHES_AHEAD, batches, ordered_map
 from samevoice.support.progress import Advance
 
-_LONGEST_HELD_SECONDS = 60  # a longer segment is sought and streamed, as a file is
+_LONGEST_HELD_SECONDS = 30  # a longer segment is sought and streamed, as a file is
 
 _Rows = dict[int, Audio]
 

@@ -25,6 +25,8 @@ from samevoice.support.parallel import BATCHES_AHEAD, batches, core_count, order
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import PathLike
 
+_LEAST_BATCH = 7  # doing each step for several clips keeps the processor's caches warm, and threads switch less
+
 
 class LoadOptions(TypedDict, total=False):
     """The keywords of `load`."""
@@ -127,7 +129,7 @@ class Embedder:
     def _dispatcher(self, request: Request, total: int, *, cache: bool) -> Iterator[Dispatcher]:
         with progress("Embedding", total) as advance, single_threaded_blas(), ExitStack() as stack:
             embed_batch: EmbedBatch = partial(self._worker.embed_audio, request=request)
-            batch, threads, store = self.batch, self.jobs, None
+            batch, threads, store = max(self.batch, _LEAST_BATCH), self.jobs, None
             if self.ray:
                 from samevoice.embedding import remote
 

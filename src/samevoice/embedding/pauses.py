@@ -27,4 +27,5 @@ def without_pauses(samples: Floats) -> Floats:
     kept = audible & loud_nearby[_MARGIN_FRAMES:-_MARGIN_FRAMES]
     if kept.all() or kept.sum() * _FRAME_SAMPLES < MIN_SECONDS * SAMPLE_RATE:
         return samples
-    return samples[: len(kept) * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)[kept].ravel()
+    frames = samples[: len(kept) * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)
+    return np.compress(kept, frames, axis=0).ravel()

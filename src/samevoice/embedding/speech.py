@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -26,10 +27,11 @@ _WITHOUT_FLOOR = replace(FILTERBANK, floor=1e-30)  # Kaldi's floor would make th
 _PIECE_FRAMES = 2 * SAMPLE_RATE // FILTERBANK.hop_samples
 _DYNAMIC_RANGE = 14.0  # 60 dB, in natural logs of energy
 _LEAST_PRESENCE = 0.4  # a little under even, since refusing a person is the worse mistake
+_SURELY_NO_SPEECH = 0.03  # a piece with less presence is cut out, as a pause is
 
 
 class Speech(NamedTuple):
-    """A clip without its pauses."""
+    """A clip without its pauses, and without stretches of other sounds alone."""
 
     samples: Floats
     log_energies: Floats
@@ -57,6 +59,10 @@ def find_speech(clip: Floats) -> Speech:
     presence, share, clarity = _network().run(None, {"spectrogram": pieces})[0].T
     audible = len(samples) / SAMPLE_RATE
     spoken = share * (presence >= _LEAST_PRESENCE) * (audible / len(pieces))
+    is_kept = presence >= _SURELY_NO_SPEECH
+    if is_kept.any() and not is_kept.all():
+        samples = np.concatenate(list(compress(np.array_split(samples, len(pieces)), is_kept)))
+        energies = log_energies(samples)
     return Speech(samples, energies, Quality.of([audible, spoken.sum(), spoken @ clarity]))
 
 

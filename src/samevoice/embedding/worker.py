@@ -22,7 +22,8 @@ from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import ordered_map
 
-_WINDOWS_PER_BATCH = 32
+_HELD_SAMPLES = 25 * SAMPLE_RATE  # decoded ahead of the network by each thread, unless the engine wants a larger batch
+_WINDOWS_PER_BATCH = (3, 32)  # the least and the most
 
 
 class Clip(NamedTuple):
@@ -104,7 +105,7 @@ class Worker:
     def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Outcome]:
         """An EmbedBatch."""
         outcomes: dict[int, Outcome] = {}
-        short: dict[int, _Measured] = {}
+        held: dict[int, _Measured] = {}
         for index, audio in enumerate(recordings):
             try:
                 pieces = windows(read_blocks(audio))
@@ -113,11 +114,15 @@ class Worker:
                     outcomes[index] = self._embed_long(audio, chain([first], second, pieces), request)
                 else:
                     check_usable(first)
-                    short[index] = _Measured.of(first, request)
+                    held[index] = _Measured.of(first, request)
             except AudioError as error:
                 outcomes[index] = str(error)
-        for (index, clip), vector in zip(short.items(), self._embed_measured([*short.values()], request), strict=True):
-            outcomes[index] = Clip(vector, len(clip.samples) / SAMPLE_RATE, False, clip.speech.quality)
+            is_full = len(held) >= self.batch and sum(len(clip.samples) for clip in held.values()) > _HELD_SAMPLES
+            if is_full or index == len(recordings) - 1:
+                vectors = self._embed_measured(list(held.values()), request)
+                for (row, clip), vector in zip(held.items(), vectors, strict=True):
+                    outcomes[row] = Clip(vector, len(clip.samples) / SAMPLE_RATE, False, clip.speech.quality)
+                held.clear()
         return [_checked(outcomes[index]) for index in range(len(recordings))]
 
     def _embed_measured(self, clips: Sequence[_Measured], request: Request) -> list[Floats]:
@@ -155,7 +160,7 @@ class Worker:
             return [window.speech.quality for window in measured], vectors, weights
 
         stream = audible()
-        batches = iter(lambda: list(islice(stream, min(self.batch, _WINDOWS_PER_BATCH))), [])
+        batches = iter(lambda: list(islice(stream, np.clip(self.batch, *_WINDOWS_PER_BATCH))), [])
         results = list(ordered_map(embed, batches, self._jobs))
         if not results:
             raise AudioError("silent")
@@ -170,7 +175,7 @@ class Worker:
 def _run(engine: Engine, clips: Sequence[Floats], crop_count: int, features: Sequence[Floats]) -> Floats:
     has_features = crop_count == 1 and len(features) == len(clips)
     if isinstance(engine, OnnxEngine) and engine.front_end is FILTERBANK and has_features:
-        return np.stack([engine.network(each) for each in features])
+        return unit(np.stack([engine.network(each) for each in features]))
     pieces = [crops(clip, crop_count) for clip in clips]
     starts = np.cumsum([0, *map(len, pieces)])[:-1]
     return np.asarray(np.add.reduceat(unit(engine(list(chain.from_iterable(pieces)))), starts), np.float32)
