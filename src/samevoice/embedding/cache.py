@@ -21,7 +21,7 @@ from samevoice.support.errors import AudioError, UsageError
 from samevoice.support.progress import log
 from samevoice.support.storage import cache_folder
 
-CODE_VERSION = 5
+CODE_VERSION = 6
 """Raise it with any change to decoding, front ends, the speech check, windows or engines that changes a vector."""
 
 _BLOCK_BYTES = 1 << 20

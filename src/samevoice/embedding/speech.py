@@ -26,7 +26,8 @@ FILTERBANK = FILTERBANKS["3d-speaker"]
 _WITHOUT_FLOOR = replace(FILTERBANK, floor=1e-30)  # Kaldi's floor would make the measures depend on loudness
 _PIECE_FRAMES = 2 * SAMPLE_RATE // FILTERBANK.hop_samples
 _DYNAMIC_RANGE = 14.0  # 60 dB, in natural logs of energy
-_LEAST_PRESENCE = 0.4  # a little under even, since refusing a person is the worse mistake
+_LEAST_PRESENCE = 0.35  # a little under even, since refusing a person is the worse mistake
+_SURELY_SPEECH = 0.9  # short of this in any piece, the pieces must agree, since each is a chance to be fooled
 _SURELY_NO_SPEECH = 0.03  # a piece with less presence is cut out, as a pause is
 
 
@@ -58,9 +59,10 @@ def find_speech(clip: Floats) -> Speech:
     pieces = spectrograms(energies)
     presence, share, clarity = _network().run(None, {"spectrogram": pieces})[0].T
     audible = len(samples) / SAMPLE_RATE
-    spoken = share * (presence >= _LEAST_PRESENCE) * (audible / len(pieces))
+    is_spoken = presence.max() >= _SURELY_SPEECH or presence.mean() >= _LEAST_PRESENCE
+    spoken = share * (is_spoken & (presence >= _LEAST_PRESENCE)) * (audible / len(pieces))
     is_kept = presence >= _SURELY_NO_SPEECH
-    if is_kept.any() and not is_kept.all():
+    if is_spoken and not is_kept.all():
         samples = np.concatenate(list(compress(np.array_split(samples, len(pieces)), is_kept)))
         energies = log_energies(samples)
     return Speech(samples, energies, Quality.of([audible, spoken.sum(), spoken @ clarity]))
