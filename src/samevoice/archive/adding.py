@@ -1,7 +1,7 @@
 """The part of an archive's interface that diarizes recordings."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,9 +14,10 @@ from samevoice.archive.pairing import Script, read_paired
 from samevoice.archive.records import Method, RecordingRow
 from samevoice.archive.speech import Speech
 from samevoice.archive.storing import put
+from samevoice.diarization.channels import Channels, check_channels
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
-from samevoice.formats.inputs import Inputs, expand, files_read
+from samevoice.formats.inputs import Inputs, Recording, expand, files_read
 from samevoice.formats.outputs import OUTPUT_FORMATS, output_format
 from samevoice.formats.transcripts import Transcript
 from samevoice.speakers.model_record import ModelRecord
@@ -34,7 +35,7 @@ class _Wishes:
 
     detector: str
     count: SpeakerCount | None
-    channels: str | None
+    channels: Channels | None
     formats: Sequence[str]
     redo: bool
     is_for_one: bool
@@ -60,14 +61,14 @@ class _Wishes:
 class Adding(ArchiveFolder):
     def add(
         self,
-        inputs: Inputs,
+        inputs: Inputs | Iterable[Recording],
         *,
         speakers: int | None = None,
         min_speakers: int | None = None,
         max_speakers: int | None = None,
         library: Library | PathLike | None = None,
         segmentation: DetectorChoice = None,
-        channels: str | None = None,
+        channels: Channels | None = None,
         transcript: Transcript | None = None,
         transcripts: PathLike | None = None,
         formats: Sequence[str] = (),
@@ -77,6 +78,7 @@ class Adding(ArchiveFolder):
         """Diarize the inputs that are new or changed, or with `redo` all, and bring the folder's files up to date."""
         counts = (speakers, min_speakers, max_speakers)
         count = None if counts == (None,) * 3 else SpeakerCount.of(*counts)
+        check_channels(channels or "auto")
         for name in formats:
             output_format(name)
         check_output_folder(self.folder)

@@ -44,7 +44,7 @@ def analysed(
 
 def _analyse(embedder: Embedder, detector: Detector, advance: Advance, job: tuple[Audio, str, Method]) -> Diarization:
     audio, name, method = job
-    return analyse(audio, name, embedder, detector, SpeakerCount(method.least, method.most), advance)
+    return analyse(audio, name, embedder, detector, SpeakerCount(method.least, method.most), advance, method.channels)
 
 
 @contextmanager

@@ -175,8 +175,8 @@ class Archive(Adding, Indexing, Housekeeping):
 
     def suggest(self, limit: int = 20) -> list[Suggestion]:
         """The pairs likeliest to be one person, and then the people likeliest to be two: up to `limit` of each."""
-        with self._searching() as (tables, gallery):
-            return suggestions.suggest(tables, gallery.scorer, limit)
+        with self._store.transaction() as tables:
+            return suggestions.suggest(tables, self._scorer, limit) if tables.model() else []
 
     def forget(self, label: str) -> list[Path]:
         """Erase a person's name, voiceprints, turns and words for good. Returns the edited files that were left."""
@@ -254,4 +254,4 @@ def search(
 def _rule(false_accept: float, threshold: float | None, limit: int | None) -> Rule:
     if limit is not None and limit < 1:
         raise UsageError("The limit must be at least 1.")
-    return Rule(false_accept, None if threshold is None else max(threshold, -1e30))  # so that -inf lists everything
+    return Rule(false_accept, None if threshold is None else max(threshold, searching.ANY_SCORE))

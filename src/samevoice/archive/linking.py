@@ -13,9 +13,9 @@ import numpy as np
 from samevoice.archive.settling import set_guesses
 from samevoice.archive.tables import ArchiveTables
 from samevoice.scoring import DEFAULT_FALSE_ACCEPT, Clips, Rule, Scorer
+from samevoice.scoring.grouping import UNKNOWN
 from samevoice.scoring.groups import renumbered
 from samevoice.speakers import Gallery, award
-from samevoice.speakers.fit import adapted_to
 from samevoice.speakers.gallery import PeopleClips
 from samevoice.speakers.store import VoiceStore
 from samevoice.speakers.tables import AMONG, among
@@ -44,13 +44,17 @@ def link(store: VoiceStore[ArchiveTables], tables: ArchiveTables, base: Scorer, 
         return
     in_use = np.union1d(new, tables.numbers("SELECT id FROM clips WHERE person IS NOT NULL"))
     if len(in_use) > _REGROUP_GROWTH * tables.value("SELECT regrouped FROM archive"):
-        scorer = adapted_to(tables, base, in_use)
-        people = _regrouped(tables, scorer, in_use, jobs)
+        stored, rows = _read(tables, in_use)
+        confirmed = np.isin(stored.people, tables.numbers("SELECT id FROM people WHERE confirmed"))
+        scorer = base.adapted(
+            rows.clips, people=np.where(confirmed, stored.people, UNKNOWN), recordings=rows.recordings
+        )
+        people = _regrouped(scorer, stored, rows, jobs)
         tables.execute("UPDATE archive SET regrouped = ?", [len(in_use)])
     else:
         gallery = store.gallery_of(tables, base)
         scorer, people = gallery.scorer, _matched(tables, gallery, new)
-    if not scorer.decides and len(in_use) > 1:
+    if not scorer.decides and tables.value("SELECT count(*) FROM recordings WHERE detector != ''") > 1:
         log.warning(
             "This model has no calibration, and the archive has too few people to learn one from. Until it has, "
             "speakers of different recordings get different labels: fit one with `samevoice calibrate`."
@@ -82,9 +86,8 @@ def _matched(tables: ArchiveTables, gallery: Gallery, new: Ints) -> dict[int, in
     return dict(zip(stored.ids.tolist(), people.tolist(), strict=True))
 
 
-def _regrouped(tables: ArchiveTables, scorer: Scorer, in_use: Ints, jobs: int) -> dict[int, int]:
+def _regrouped(scorer: Scorer, stored: PeopleClips, rows: _Linkable, jobs: int) -> dict[int, int]:
     """As `_matched`, for every clip whose person is new or has changed."""
-    stored, rows = _read(tables, in_use)
     if not len(stored.ids):
         return {}
     groups = renumbered(np.where(stored.people > 0, stored.people, -stored.ids))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from samevoice.archive.speech import Speech
 from samevoice.audio.samples import Audio, Segment
+from samevoice.diarization.channels import Channels
 from samevoice.diarization.counts import SpeakerCount
 
 
@@ -33,7 +34,7 @@ class Method(NamedTuple):
 
     detector: str = ""
     """Its identity; empty for a clip of one voice."""
-    channels: str = "auto"
+    channels: Channels = "auto"
     least: int = SpeakerCount().least
     most: int = SpeakerCount().most
 

@@ -1,6 +1,7 @@
 """Where a voice speaks in an archive."""
 
 import hashlib
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from samevoice.archive.stems import free_path, safe_stem
 from samevoice.archive.tables import ArchiveTables
 from samevoice.audio.samples import Segment
 from samevoice.audio.segments import as_wav
-from samevoice.scoring import Clips, Rule, Scorer, Voiceprints
+from samevoice.scoring import Clips, Rule, Voiceprints
 from samevoice.speakers import Found, Gallery
 from samevoice.speakers.tables import AMONG, among
 from samevoice.support.arrays import Floats
@@ -22,6 +23,7 @@ from samevoice.support.errors import AudioError
 from samevoice.support.progress import log, progress
 from samevoice.support.storage import check_output_folder, replacing
 
+ANY_SCORE = -1e30
 _TURN_SHARE = 0.5  # of what a turn scores below its speaker's best: a turn is short, and its own score noisy
 
 
@@ -45,18 +47,22 @@ class Hit:
 
 def turns_like(tables: ArchiveTables, gallery: Gallery, query: Clips, rule: Rule, limit: int | None) -> list[Hit]:
     """The turns of whoever the query's clips are of, best first."""
-    return _hits(tables, gallery.scorer, gallery.voiceprint(query), gallery.search(query, rule, limit), rule, limit)
+    found = gallery.search(query, rule, limit)
+    if not found and log.isEnabledFor(logging.INFO):
+        for nearest in gallery.search(query, Rule(threshold=ANY_SCORE), 1):
+            log.info("The nearest is %s, with a score of %.1f.", tables.label(nearest.person), nearest.score)
+    return _hits(tables, gallery, gallery.voiceprint(query), found, rule, limit)
 
 
 def turns_of(tables: ArchiveTables, gallery: Gallery, person: int, rule: Rule, limit: int | None) -> list[Hit]:
     """All their turns, scored against their whole voice."""
     scores = dict.fromkeys(tables.numbers("SELECT id FROM clips WHERE person = ?", person).tolist(), 0.0)
-    own, scorer, voice = tables.clips_of([person]), gallery.scorer, None
+    own, voice = tables.clips_of([person]), None
     if len(own.ids):
         voice = gallery.voiceprint(own.clips)
-        heard = scorer.scores(voice, scorer.voiceprints(own.clips)).tolist()
+        heard = gallery.scores(voice, own.clips, rule).tolist()
         scores = dict.fromkeys(scores, min(0, *heard)) | dict(zip(own.ids.tolist(), heard, strict=True))
-    return _hits(tables, scorer, voice, [Found(clip, person, score) for clip, score in scores.items()], rule, limit)
+    return _hits(tables, gallery, voice, [Found(clip, person, score) for clip, score in scores.items()], rule, limit)
 
 
 def save_clips(hits: Sequence[Hit], folder: Path) -> list[Path]:
@@ -81,7 +87,7 @@ def save_clips(hits: Sequence[Hit], folder: Path) -> list[Path]:
 
 def _hits(
     tables: ArchiveTables,
-    scorer: Scorer,
+    gallery: Gallery,
     query: Voiceprints | None,
     found: Sequence[Found],
     rule: Rule,
@@ -93,7 +99,7 @@ def _hits(
     rows = tables.recordings(f"id {AMONG}", among(recording_of.values()))
     places = {row.id: (row.origin.path, row.stem, is_missing(row)) for row in rows}
     labels, hits = tables.labels({each.person for each in found}), []
-    doubts = _doubts(scorer, query, [speeches[each.clip] for each in found])
+    doubts = _doubts(gallery, query, [speeches[each.clip] for each in found], rule)
     for (clip, person, score), doubt in zip(found, doubts, strict=True):
         file, stem, missing = places[recording_of[clip]]
         scores = (score - doubt.astype(float)).round(3).tolist()
@@ -103,13 +109,13 @@ def _hits(
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
 
-def _doubts(scorer: Scorer, query: Voiceprints | None, speeches: Sequence[Speech]) -> list[Floats]:
+def _doubts(gallery: Gallery, query: Voiceprints | None, speeches: Sequence[Speech], rule: Rule) -> list[Floats]:
     """How far each turn falls short of its speaker's best. One that is never heard alone comes with the worst."""
     doubts = [np.zeros(len(each.turns), np.float32) for each in speeches]
     heard = {place: rows for place, each in enumerate(speeches) if len(rows := each.heard_turns) > 1}
     if query and heard:
         clips = Clips.join(speeches[place].turn_clips[rows] for place, rows in heard.items())
-        scores = _TURN_SHARE * scorer.scores(query, scorer.voiceprints(clips))
+        scores = _TURN_SHARE * gallery.scores(query, clips, rule)
         ends = np.cumsum([len(rows) for rows in heard.values()])
         for (place, rows), own in zip(heard.items(), np.split(scores, ends[:-1]), strict=True):
             doubts[place][:] = np.ptp(own)

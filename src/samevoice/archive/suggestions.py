@@ -36,12 +36,13 @@ class Suggestion:
     other_samples: list[Excerpt]
 
 
-def suggest(tables: ArchiveTables, scorer: Scorer, limit: int) -> list[Suggestion]:
+def suggest(tables: ArchiveTables, base: Scorer, limit: int) -> list[Suggestion]:
     """Up to `limit` of each kind, likeliest first, without what a person has answered."""
     frequent = "SELECT person FROM clips WHERE person NOT NULL GROUP BY person ORDER BY count(*) DESC LIMIT ?"
     stored = tables.clips_of(tables.numbers(frequent, _MOST_PEOPLE))
     if not len(stored.ids):
         return []
+    scorer = base.adapted(stored.clips)  # told who is who, it would learn to overlook the very mistakes
     identities = Identities(tables)
     answers = tables.execute("SELECT id, person, other FROM corrections WHERE kind IN ('split', 'distinguish')")
     answered = {frozenset(identities.person(each, since) for each in pair) for since, *pair in answers}

@@ -17,12 +17,16 @@ from samevoice.archive.stems import stem_key
 from samevoice.diarization.results import default_label
 from samevoice.formats.transcripts import Cue
 from samevoice.scoring import Clips, Quality
+from samevoice.scoring.groups import sample_rows
 from samevoice.speakers import UnknownNameError
 from samevoice.speakers.tables import AMONG, VoiceTables, among
+from samevoice.support.arrays import Ints
 from samevoice.support.errors import InputError
 
 FILE_NAME = "index.sqlite"
 _SAMPLE_MS = 10_000
+_MOST_SPEAKERS_WITH_TURNS = 3000
+_MOST_TURNS_EACH = 8
 _SCHEMA = """
 ALTER TABLE people ADD COLUMN guessed INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE archive (
@@ -176,6 +180,17 @@ class ArchiveTables(VoiceTables):
             turns, vector = spans.of_blob(stored_turns), np.frombuffer(stored_vector, "<f4")
             quality = Quality.of(np.frombuffer(measures, "<f4"))
             yield Appearance(Speech(turns, unpack(packed, len(turns), len(vector)), vector, quality, whole), *rest)
+
+    def examples_of(self, people: Ints) -> tuple[Clips, Ints]:
+        """Single turns too: a query is as short as those, and how a person's turns differ shows what to ignore."""
+        theirs = self.clips_of(people)
+        parts, owners = [theirs.clips], [theirs.people]
+        sample = among(theirs.ids[sample_rows(len(theirs.ids), _MOST_SPEAKERS_WITH_TURNS)])
+        for each in self.appearances_where(f"clip {AMONG} AND length(vectors)", sample):
+            if len(heard := each.speech.heard_turns) > 1:
+                parts.append(each.speech.turn_clips[heard[sample_rows(len(heard), _MOST_TURNS_EACH)]])
+                owners.append(np.full(len(parts[-1]), each.person))
+        return Clips.join(parts), np.concatenate(owners)
 
     def add_appearance(self, recording: int, new: Appearance) -> None:
         """It has no person until it is settled."""

@@ -7,14 +7,15 @@ from functools import lru_cache
 import numpy as np
 
 from samevoice.scoring import Clips, Scorer
+from samevoice.scoring.grouping import UNKNOWN
 from samevoice.scoring.groups import sample_rows
 from samevoice.speakers.index import PeopleIndex
-from samevoice.speakers.tables import AMONG, Revision, VoiceTables, among
+from samevoice.speakers.tables import Revision, VoiceTables
 from samevoice.support.arrays import Ints
 from samevoice.support.cancellation import check_cancelled
 
 _REFIT_SHARE = 0.1  # of the clips must change before the scorer is adapted again
-_MOST_CLIPS_ADAPTED = 100_000  # the scorer samples them further; this bounds what is read
+_MOST_PEOPLE_ADAPTED = 3000  # the scorer samples them further; this bounds what is read
 _MOST_UNSAVED = 1000  # changes that each reader makes up for, before the index is saved again
 _PEOPLE_AT_ONCE = 4096
 
@@ -51,27 +52,14 @@ def current_fit(tables: VoiceTables, base: Scorer, known: Fit | None) -> Fit:
 
 
 def new_fit(tables: VoiceTables, base: Scorer, cohort: Clips | None = None) -> Fit:
-    ids, revision = tables.numbers("SELECT id FROM clips WHERE person IS NOT NULL"), tables.revision()
-    scorer = adapted_to(tables, base, ids, cohort)
-    people = tables.numbers("SELECT DISTINCT person FROM clips WHERE person IS NOT NULL")
-    return Fit(base, scorer, len(ids), revision.number, _indexed(tables, scorer, people), revision)
-
-
-def adapted_to(tables: VoiceTables, base: Scorer, ids: Ints, cohort: Clips | None = None) -> Scorer:
-    """The scorer for those of the store's clips, and for a cohort of other people's."""
-    chosen = among(np.sort(ids)[sample_rows(len(ids), _MOST_CLIPS_ADAPTED)])
-    clips = tables.clips_where(f"id {AMONG} ORDER BY id", chosen).clips
-    known = tables.execute(
-        "SELECT iif(confirmed, person, -1), ifnull(recording, -1) FROM clips LEFT JOIN people ON people.id = person "
-        f"WHERE length(vector) AND clips.id {AMONG} ORDER BY clips.id",
-        [chosen],
-    ).fetchall()
-    if not known:
-        return base
-    if cohort:
-        clips, known = Clips.join([clips, cohort]), known + [(-1, -1)] * len(cohort)
-    people, recordings = (column if column.max() >= 0 else None for column in np.array(known, np.int64).T)
-    return base.adapted(clips, people=people, recordings=recordings)
+    """A cohort holds clips of other people, who are not told apart."""
+    everyone = tables.numbers("SELECT DISTINCT person FROM clips WHERE person IS NOT NULL ORDER BY 1")
+    clips, people = tables.examples_of(everyone[sample_rows(len(everyone), _MOST_PEOPLE_ADAPTED)])
+    if len(clips) and cohort:
+        clips, people = Clips.join([clips, cohort]), np.r_[people, np.full(len(cohort), UNKNOWN)]
+    scorer = base.adapted(clips, people=people)
+    (count,) = tables.execute("SELECT count(person) FROM clips").fetchone()
+    return Fit(base, scorer, count, tables.revision().number, _indexed(tables, scorer, everyone), tables.revision())
 
 
 def is_worth_saving(tables: VoiceTables, fit: Fit) -> bool:

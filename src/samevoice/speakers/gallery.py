@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samevoice.scoring import Clips, Rule, Scorer, Verdict, Voiceprints, verdicts
+from samevoice.scoring import Clips, Rule, Scorer, Verdict, Voiceprints, compare, verdicts
 from samevoice.scoring.groups import group_members
 from samevoice.speakers.index import PeopleIndex
 from samevoice.support.arrays import Floats, Ints
@@ -112,16 +112,17 @@ class Gallery:
                 return found
             count *= 4
 
+    def scores(self, query: Voiceprints, clips: Clips, rule: Rule) -> Floats:
+        """Of each clip by itself, on the scale of the rule's threshold."""
+        return compare(self.scorer, query[[0] * len(clips)], self.scorer.voiceprints(clips), rule).figures
+
     def _found(self, query: Voiceprints, near: PeopleClips, rule: Rule) -> list[Found]:
         people, prints = near.voiceprints(self.scorer)
-        queries, places = query[[0] * len(people)], np.searchsorted(people, near.people)
-        own = self.scorer.scores(query, self.scorer.voiceprints(near.clips))
-        scores = blended(own, self.scorer.scores(queries, prints)[places])
-        if rule.threshold is None:
-            answers = verdicts(self.scorer, queries, prints, rule, len(self.index))
-            rows = np.flatnonzero(np.array([bool(answer.same) for answer in answers])[places])
-        else:
-            rows = np.flatnonzero(scores >= rule.threshold)
+        places = np.searchsorted(people, near.people)
+        of_people = compare(self.scorer, query[[0] * len(people)], prints, rule, len(self.index))
+        scores = blended(self.scores(query, near.clips, rule), of_people.figures[places])
+        passes = np.array(of_people.decisions(), bool)[places] if rule.threshold is None else scores >= rule.threshold
+        rows = np.flatnonzero(passes)
         rows = rows[np.argsort(-scores[rows], kind="stable")]
         return list(map(Found, near.ids[rows].tolist(), near.people[rows].tolist(), scores[rows].tolist()))
 

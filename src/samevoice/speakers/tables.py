@@ -151,13 +151,18 @@ class VoiceTables(ABC):
         self._touch([person for (person,) in removed.fetchall()])
 
     def erase_derived(self) -> None:
-        """The adapted scorer holds some voiceprints, and the index all. Both are made anew when next needed."""
+        """The adapted scorer and the search index. Both are made anew when next needed."""
         self.execute("DELETE FROM fit")
         self.execute("DELETE FROM search_index")
         self.execute("UPDATE store SET epoch = ?", [secrets.token_hex(8)])
 
     def clips_of(self, people: Iterable[int]) -> PeopleClips:
         return self.clips_where(f"person {AMONG}", among(people))
+
+    def examples_of(self, people: Ints) -> tuple[Clips, Ints]:
+        """What the scorer is to learn from of these people, and whose each clip is."""
+        theirs = self.clips_of(people)
+        return theirs.clips, theirs.people
 
     def clips_where(self, condition: str, *values: object) -> PeopleClips:
         """Those that meet an SQL condition and have a vector. A clip without a person has -1."""

@@ -22,7 +22,7 @@ from samevoice.speakers.agreement import unlike_the_rest
 from samevoice.speakers.library_tables import EnrolledClips, LibraryTables
 from samevoice.speakers.model_record import ModelRecord, embedder_for
 from samevoice.speakers.names import label_number
-from samevoice.speakers.scorers import scorer_for, warn_if_undecided
+from samevoice.speakers.scorers import cohort_clips, scorer_for, warn_if_undecided
 from samevoice.speakers.store import VoiceStore
 from samevoice.support.arrays import Floats
 from samevoice.support.errors import AudioError, UsageError, first_few
@@ -95,7 +95,7 @@ class Library:
         """
         rule = Rule(false_accept, threshold)
         self.check()
-        others = None if cohort is None else self._cohort(cohort, cache)
+        others = None if cohort is None else cohort_clips(self.embedder, cohort, cache=cache)
         return self._identify(self.embedder.embed_speech(inputs, root=root, cache=cache), rule, top, others)
 
     def identify_vectors(
@@ -207,10 +207,6 @@ class Library:
 
     def _searching(self, cohort: Clips | None = None) -> AbstractContextManager[tuple[LibraryTables, Gallery]]:
         return self._store.searching(ModelRecord.of(self.embedder), self._scorer, cohort)
-
-    def _cohort(self, cohort: Inputs | Embeddings, cache: bool) -> Clips:
-        heard = cohort if isinstance(cohort, Embeddings) else self.embedder.embed_speech(cohort, cache=cache)
-        return heard.clips[heard.usable]
 
     def _checked(self, vectors: Floats, measures: ArrayLike) -> Embeddings:
         given, measures = Embeddings.of(np.atleast_2d(vectors)), np.array(measures, np.float32, ndmin=2)

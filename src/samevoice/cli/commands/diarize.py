@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -10,6 +10,7 @@ from samevoice.cli import options
 from samevoice.cli.app import app, evaluate
 from samevoice.cli.columns import column_options
 from samevoice.cli.reporting import finish
+from samevoice.support.errors import UsageError
 from samevoice.support.terminal import printable
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ Models = Annotated[
     Option("--model", metavar="NAME|FILE|FOLDER", help="[default: the folder's own; campplus for a new one]"),
 ]
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="What diarize or index wrote.")]
-OutputFolder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="For the results and their index.")]
+_OUTPUT = Option("--output", "-o", metavar="FOLDER", help="For the results and their index.")
+OutputFolder = Annotated[Path, _OUTPUT]
 NamingLibrary = Annotated[Path | None, Option("--library", metavar="FILE", help="Give enrolled voices their names.")]
 
 
@@ -31,7 +33,7 @@ NamingLibrary = Annotated[Path | None, Option("--library", metavar="FILE", help=
 @options.grouped
 def diarize(
     inputs: options.Inputs,
-    output: OutputFolder,
+    output: Annotated[Path | None, _OUTPUT] = None,
     speakers: Annotated[int | None, Option(min=1, help="How many speak in each recording. [default: found]")] = None,
     min_speakers: Annotated[int | None, Option(min=1, help="At least this many speak.")] = None,
     max_speakers: Annotated[int | None, Option(min=1, help="At most this many speak.")] = None,
@@ -51,6 +53,11 @@ def diarize(
     prune_under: Annotated[
         list[Path] | None, Option(metavar="FOLDER", help="Prune, also in this missing or empty folder.")
     ] = None,
+    channels: Annotated[
+        Literal["auto", "mix", "separate"] | None,
+        Option(help="Whether channels and tracks hold different people. [default: auto]"),
+    ] = None,
+    rate: Annotated[int, Option(min=1, help="Of raw samples on standard input, when INPUT is -.")] = 16_000,
     segmentation: options.Segmentation = None,
     model: Models = None,
     *,
@@ -60,6 +67,18 @@ def diarize(
     as_json: options.Json = False,
 ) -> None:
     """Find who speaks when. A person has one label in the whole folder, and a rerun does only what is new."""
+    if "-" in inputs:
+        for_files = [output, speakers, min_speakers, formats, transcript, transcripts, channels, ray]
+        if len(inputs) > 1 or any([*for_files, redo, prune, prune_under]):
+            raise UsageError(
+                "With - as INPUT, turns are printed as they settle. Of the options for diarizing it takes --rate, "
+                "--max-speakers, --library and --segmentation."
+            )
+        _diarize_live(model, loading, library, segmentation, max_speakers, rate)
+        return
+    if not output:
+        raise UsageError("Give a folder for the results: -o FOLDER.")
+
     from samevoice.archive import Archive
     from samevoice.diarization.timeline import timeline
     from samevoice.support.progress import log
@@ -73,6 +92,7 @@ def diarize(
         max_speakers=max_speakers,
         library=library,
         segmentation=segmentation,
+        channels=channels,
         transcript=transcript,
         transcripts=transcripts,
         formats=formats,
@@ -123,6 +143,22 @@ def evaluate_diarization(
         lines.append((f"{name:{width}}" + "".join(f"{row[key]:12.1%}" for key in total) + f"{counts:>12}").rstrip())
     summary = total | {"speech_seconds": scores.total.speech, "collar": collar, "recordings": recordings}
     finish(summary, "\n".join(lines), as_json=as_json)
+
+
+def _diarize_live(
+    model: list[str] | None,
+    loading: options.Loading,
+    library: Path | None,
+    segmentation: str | None,
+    max_speakers: int | None,
+    rate: int,
+) -> None:
+    from samevoice import Library, Stream, load
+    from samevoice.cli.live import diarize_stdin
+
+    voices = Library(library, model, **vars(loading)) if library else None
+    embedder = voices.embedder if voices else load(model, **vars(loading))
+    diarize_stdin(Stream(embedder, voices, segmentation=segmentation, max_speakers=max_speakers), rate)
 
 
 def _rates(errors: "DiarizationErrors") -> dict[str, float]:

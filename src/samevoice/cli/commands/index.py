@@ -78,7 +78,7 @@ def search(
     archive = Archive(folder, model, **vars(loading))
     hits = archive.search(query, false_accept=false_accept, threshold=threshold, limit=limit, library=library)
     if not hits:
-        log.info("No hit: nobody in %s is enough like the query.", folder)
+        log.info("No hit in %s. A higher --false-accept, or a --threshold, takes weaker evidence.", folder)
     if gone := list(dict.fromkeys(hit.file for hit in hits if hit.missing)):
         log.warning("The file is gone: %s. If it has moved, give its new place to diarize or index.", first_few(gone))
     if clips and hits:
