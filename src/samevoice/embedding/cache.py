@@ -25,6 +25,7 @@ CODE_VERSION = 6
 """Raise it with any change to decoding, front ends, the speech check, windows or engines that changes a vector."""
 
 _BLOCK_BYTES = 1 << 20
+_PRUNED_SHARE = 0.9  # of the limit, so that the next run need not prune again
 _HEADER = struct.Struct("<d?I")  # seconds, several voices, dimensions
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
@@ -93,7 +94,7 @@ class VectorCache:
             "FROM pragma_page_count, pragma_page_size"
         ):
             if size > self._limit_bytes and first:
-                excess = 1 - 0.9 * self._limit_bytes / size
+                excess = 1 - _PRUNED_SHARE * self._limit_bytes / size
                 self._execute("DELETE FROM clips WHERE rowid <= ?", first + excess * (last - first))
         with self._lock:
             self._usable = False

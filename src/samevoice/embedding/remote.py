@@ -18,9 +18,9 @@ from samevoice.support.parallel import single_threaded_blas
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CLIPS_PER_TASK = 16
+CLIPS_PER_TASK = 16  # so that sending a task costs little beside doing it
 _RETRIES = 3
-_LARGEST_SENT_BYTES = 64 << 20
+_LARGEST_SENT_BYTES = 64 << 20  # a task's files are held in memory here and there
 _prepared: dict[str, Callable[[Any], Any]] = {}  # in each of Ray's worker processes, which it reuses
 
 

@@ -9,10 +9,11 @@ from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
 WHOLE_CLIP_SAMPLES = 30 * SAMPLE_RATE
 WINDOW_SAMPLES = 3 * SAMPLE_RATE
 
-_CROP_SHARE = 0.75
+_CROP_SHARE = 0.75  # of the clip
 _SHORTEST_CROP_SAMPLES = SAMPLE_RATE
-_SECOND_VOICE_SHARE = 0.15
-_SECOND_VOICE_COSINE = 0.65
+_SECOND_VOICE_SHARE = 0.15  # of the windows, below which a group is taken for odd moments of one voice
+_SECOND_VOICE_WINDOWS = 3  # the same, in a short file
+_SECOND_VOICE_COSINE = 0.65  # between the groups' means; those of one voice are closer
 
 
 def windows(blocks: Iterable[Floats]) -> Iterator[Floats]:
@@ -36,9 +37,12 @@ def crops(samples: Floats, count: int) -> list[Floats]:
 
 
 def disagree(vectors: Floats) -> bool:
-    """Whether the windows' unit vectors fall into two sizeable groups that are too unlike to be one voice."""
+    """Whether the windows' unit vectors fall into two sizeable groups that are too unlike to be one voice.
+
+    They are split across their first principal component.
+    """
     centred = vectors - vectors.mean(axis=0)
     side = centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0
-    if min(side.sum(), (~side).sum()) < max(3, _SECOND_VOICE_SHARE * len(vectors)):
+    if min(side.sum(), (~side).sum()) < max(_SECOND_VOICE_WINDOWS, _SECOND_VOICE_SHARE * len(vectors)):
         return False
     return bool(unit(vectors[side].sum(axis=0)) @ unit(vectors[~side].sum(axis=0)) < _SECOND_VOICE_COSINE)
