@@ -6,8 +6,10 @@ import sqlite3
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from samevoice.audio.samples import read_audio
 from samevoice.speakers.library_tables import LibraryTables
 from samevoice.support.errors import InputError
 from samevoice.voices import Library
@@ -54,3 +56,11 @@ def test_an_interrupted_migration_changes_nothing(library, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         library.speakers()
     assert library.path.read_bytes() == (RELEASED / "library.sqlite").read_bytes()
+
+
+def test_its_queries_and_later_clips_keep_their_pauses_too(library, builtin, voices):
+    clip = (np.pad(read_audio(voices / "voice-c-01.opus"), 16_000, constant_values=1e-4), 16_000)
+    trimmed, whole = (builtin.embed(clip, cache=False, whole=whole).vectors[0] for whole in (False, True))
+    library.enroll("Cy", clip)
+    assert library.clips("Cy").clips.vectors[0] @ whole > 0.9999 > trimmed @ whole
+    assert library.identify(clip)[0].cosine > 0.9999

@@ -104,7 +104,9 @@ class Archive(Adding, Indexing, Housekeeping):
             if not tables.model():
                 return []
         sets = [each for each, _ in vectors.given_vectors(query)]
-        sets = sets or [self.embedder.embed_speech(cast(Inputs, query), cache=False)]
+        sets = sets or [
+            self.embedder.embed_speech(cast(Inputs, query), cache=False, whole=self._store.holds_whole_clips())
+        ]
         vectors.check_model(sets, self.embedder)
         for each in sets:
             each.require_usable()

@@ -54,10 +54,11 @@ class Indexing(ArchiveFolder):
     def _index_audio(self, arrivals: Sequence[Arrival], cache: bool, update: ArchiveUpdate) -> None:
         if due := self._due(arrivals, range(len(arrivals)), update):
             audio = [Recording(each.arrival.name, each.arrival.origin.audio) for each in due]
-            heard = self.embedder.embed_speech(audio, cache=cache)
+            whole = self.embedder.whole or self._store.holds_whole_clips()
+            heard = self.embedder.embed_speech(audio, cache=cache, whole=whole)
             update.skipped.update(heard.skipped)
             usable = [each._replace(row=row) for row, each in enumerate(due) if row not in heard.problems]
-            self._put(usable, heard, update)
+            self._put(usable, heard, whole, update)
 
     def _index_vectors(
         self, given: Embeddings, file: Path | None, root: PathLike | None, update: ArchiveUpdate
@@ -65,11 +66,12 @@ class Indexing(ArchiveFolder):
         given = vectors.with_speech(given)
         update.skipped.update(given.skipped)
         usable = np.flatnonzero(given.usable)
+        whole = self.embedder.whole or (given.model is not None and given.quality is None)  # as version 1 saved them
         with progress("Indexing", len(usable)) as advance:
             for first in range(0, len(usable), _CLIPS_AT_ONCE):
                 check_cancelled()
                 rows = usable[first : first + _CLIPS_AT_ONCE].tolist()
-                self._put(self._due(vectors.arrivals_of(given, rows, file, root), rows, update), given, update)
+                self._put(self._due(vectors.arrivals_of(given, rows, file, root), rows, update), given, whole, update)
                 advance(len(rows))
 
     def _due(self, arrivals: Sequence[Arrival], rows: Sequence[int], update: ArchiveUpdate) -> list[NewClip]:
@@ -85,10 +87,10 @@ class Indexing(ArchiveFolder):
                 due.append(NewClip(arrival, old, row))
         return due
 
-    def _put(self, clips: Sequence[NewClip], heard: Embeddings, update: ArchiveUpdate) -> None:
+    def _put(self, clips: Sequence[NewClip], heard: Embeddings, whole: bool, update: ArchiveUpdate) -> None:
         if clips:
             with self._changing() as tables:
                 tables.remember(ModelRecord.of(self.embedder))
-                stems = put_clips(tables, clips, heard, whole=self.embedder.whole or heard.quality is None)
+                stems = put_clips(tables, clips, heard, whole=whole)
             update.stems.update(stems)
             update.diarized.extend(stems)

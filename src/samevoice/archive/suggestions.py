@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -31,7 +32,7 @@ class Suggestion:
     score: float
     """The log-likelihood ratio that both sides are one person: high for a likely "same", low for a likely "two"."""
     stems: list[str]
-    """For "two": the recordings of the other side, as `split` takes them."""
+    """For "two": the recordings in which only the other side speaks, as `split` takes them. There may be none."""
     samples: list[Excerpt]
     other_samples: list[Excerpt]
 
@@ -46,7 +47,7 @@ def suggest(tables: ArchiveTables, base: Scorer, limit: int) -> list[Suggestion]
     identities = Identities(tables)
     answers = tables.execute("SELECT id, person, other FROM corrections WHERE kind IN ('split', 'distinguish')")
     answered = {frozenset(identities.person(each, since) for each in pair) for since, *pair in answers}
-    return [*_same(tables, scorer, stored, answered, limit), *_two(tables, scorer, stored, answered, limit)]
+    return [*_same(tables, scorer, stored, answered, limit), *islice(_two(tables, scorer, stored, answered), limit)]
 
 
 def _same(
@@ -71,7 +72,7 @@ def _same(
 
 
 def _two(
-    tables: ArchiveTables, scorer: Scorer, stored: PeopleClips, answered: set[frozenset[int | None]], limit: int
+    tables: ArchiveTables, scorer: Scorer, stored: PeopleClips, answered: set[frozenset[int | None]]
 ) -> Iterator[Suggestion]:
     several = tables.numbers("SELECT person FROM clips GROUP BY person HAVING count(DISTINCT recording) > 1 AND person")
     open_cases = [person for person in several.tolist() if frozenset((person, None)) not in answered]
@@ -86,17 +87,15 @@ def _two(
     is_other = _halved(scorer.voiceprints(clips).directions, groups)
     halves = scorer.voiceprints(clips, renumbered(2 * groups + is_other))
     scores = scorer.scores(halves[0::2], halves[1::2])
-    for group in np.argsort(scores)[:limit].tolist():
+    for group in np.argsort(scores).tolist():
         sides = [
             list(listing.excerpts(tables, ids[(groups == group) & (is_other == side)].tolist()).values())
             for side in (False, True)
         ]
         own, others = sorted(sides, key=len, reverse=True)
-        if stems := sorted({each.stem for each in others} - {each.stem for each in own}):
-            (person,) = listing.people(tables, [people[group]])
-            yield Suggestion(
-                "two", person, None, round(float(scores[group]), 3), stems, own[:_SAMPLES], others[:_SAMPLES]
-            )
+        stems = sorted({each.stem for each in others} - {each.stem for each in own})
+        (person,) = listing.people(tables, [people[group]])
+        yield Suggestion("two", person, None, round(float(scores[group]), 3), stems, own[:_SAMPLES], others[:_SAMPLES])
 
 
 def _halved(directions: Floats, groups: Ints) -> Bools:

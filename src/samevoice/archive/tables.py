@@ -81,9 +81,6 @@ class ArchiveTables(VoiceTables):
 
         migrate(self)
 
-    def value(self, query: str, *values: object) -> int:
-        return int(self.execute(query, values).fetchone()[0] or 0)
-
     def labels(self, people: Iterable[int]) -> dict[int, str]:
         """By person: the name, or else the number as a label."""
         rows = self.execute(f"SELECT id, name FROM people WHERE id {AMONG}", [among(people)])

@@ -84,7 +84,7 @@ def _appearances(tables: ArchiveTables, stem: str) -> Iterator[Appearance]:
         [stem],
     ).fetchall():
         turns, quality = spans.of_blob(milliseconds), Quality.of(matrix_of_blobs([measures])[0])
-        speech = Speech(turns, matrix_of_blobs([b""] * len(turns)), matrix_of_blobs([vector])[0], quality, whole=True)
+        speech = Speech(turns, matrix_of_blobs([b""] * len(turns)), matrix_of_blobs([vector])[0], quality)
         yield Appearance(speech, tables.person_called(name) or person)
 
 

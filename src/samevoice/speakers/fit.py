@@ -58,7 +58,7 @@ def new_fit(tables: VoiceTables, base: Scorer, cohort: Clips | None = None) -> F
     if len(clips) and cohort:
         clips, people = Clips.join([clips, cohort]), np.r_[people, np.full(len(cohort), UNKNOWN)]
     scorer = base.adapted(clips, people=people)
-    (count,) = tables.execute("SELECT count(person) FROM clips").fetchone()
+    count = tables.value("SELECT count(person) FROM clips")
     return Fit(base, scorer, count, tables.revision().number, _indexed(tables, scorer, everyone), tables.revision())
 
 

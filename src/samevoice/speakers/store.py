@@ -46,6 +46,13 @@ class VoiceStore(Generic[Tables]):
         with self.transaction() as tables:
             return tables.model()
 
+    def holds_whole_clips(self) -> bool:
+        """Whether most of its first clips were embedded with their pauses. Those to be compared then should be too."""
+        if not self.exists():
+            return False
+        with self.transaction() as tables:
+            return bool(tables.value("SELECT avg(whole) > 0.5 FROM (SELECT whole FROM clips LIMIT 1000)"))
+
     @contextmanager
     def transaction(
         self, *, write: bool = False, create: bool = False, wait: float = _WRITER_WAIT_SECONDS

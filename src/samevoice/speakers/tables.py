@@ -34,7 +34,7 @@ CREATE TABLE clips (
     recording INTEGER,  -- clips of one recording are of different people
     source TEXT NOT NULL,
     added TEXT DEFAULT CURRENT_TIMESTAMP,
-    whole INTEGER NOT NULL,  -- made with its pauses, by --whole or by version 1
+    whole INTEGER NOT NULL,  -- embedded with its pauses, by --whole or by version 1
     measures BLOB NOT NULL,
     vector BLOB NOT NULL);  -- empty for someone who is never heard alone
 CREATE INDEX clips_by_person ON clips (person, recording);
@@ -96,13 +96,16 @@ class VoiceTables(ABC):
     def revision(self) -> Revision:
         return Revision(*self.execute("SELECT epoch, revision FROM store").fetchone())
 
+    def value(self, query: str, *values: object) -> int:
+        """The one number that a query gives; 0 for NULL."""
+        return int(self.execute(query, values).fetchone()[0] or 0)
+
     def numbers(self, query: str, *values: object) -> Ints:
         """The first column of a query."""
         return np.array([row[0] for row in self.execute(query, values)], np.int64)
 
     def person_called(self, name: str) -> int | None:
-        person: int | None = self.execute("SELECT max(id) FROM people WHERE name = ?", [name]).fetchone()[0]
-        return person
+        return self.value("SELECT max(id) FROM people WHERE name = ?", name) or None
 
     def new_person(self, name: str | None = None, *, confirmed: bool = False) -> int:
         return self.execute("INSERT INTO people (name, confirmed) VALUES (?, ?)", (name, confirmed)).lastrowid or 0
@@ -120,7 +123,7 @@ class VoiceTables(ABC):
         sources: Sequence[str] = (),
     ) -> range:
         """Returns the clips' ids."""
-        (first,) = self.execute("SELECT ifnull(max(id), 0) + 1 FROM clips").fetchone()
+        first = self.value("SELECT max(id) FROM clips") + 1
         ids, heard = range(first, first + len(clips)), clips.vectors.any(axis=1).tolist()
         measures, vectors = np.asarray(clips.quality, "<f4"), np.asarray(clips.vectors, "<f4")
         self.execute_many(

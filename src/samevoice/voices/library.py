@@ -66,7 +66,8 @@ class Library:
     def enroll(self, name: str, inputs: Inputs | Iterable[Recording], *, root: PathLike | None = None) -> Enrolment:
         """Add recordings of one person. They are on disk when it returns, and nothing goes into the vector cache."""
         name = tidy_name(name)
-        return self._enroll(name, self.embedder.embed_speech(inputs, root=root, cache=False))
+        whole = self._takes_whole_clips()
+        return self._enroll(name, self.embedder.embed_speech(inputs, root=root, cache=False, whole=whole), whole)
 
     def enroll_vectors(
         self, name: str, vectors: Floats, measures: ArrayLike, *, source: str | Sequence[str] = ""
@@ -76,7 +77,7 @@ class Library:
         sources = [source or row for row in given.paths] if isinstance(source, str) else list(source)
         if len(sources) != len(given.paths):
             raise UsageError("Give one source for all the vectors, or one for each.")
-        return self._enroll(tidy_name(name), replace(given, paths=sources))
+        return self._enroll(tidy_name(name), replace(given, paths=sources), self.embedder.whole)
 
     def identify(
         self,
@@ -95,8 +96,11 @@ class Library:
         """
         rule = Rule(false_accept, threshold)
         self.check()
-        others = None if cohort is None else cohort_clips(self.embedder, cohort, cache=cache)
-        return self._identify(self.embedder.embed_speech(inputs, root=root, cache=cache), rule, top, others)
+        whole = self._takes_whole_clips()
+        others = None if cohort is None else cohort_clips(self.embedder, cohort, cache=cache, whole=whole)
+        return self._identify(
+            self.embedder.embed_speech(inputs, root=root, cache=cache, whole=whole), rule, top, others
+        )
 
     def identify_vectors(
         self,
@@ -134,7 +138,7 @@ class Library:
     ) -> Verdict:
         """Whether these recordings, all of one person, are of the person enrolled under the name."""
         rule, own = Rule(false_accept, threshold), self.clips(name).clips
-        heard = self.embedder.embed_speech(inputs, cache=False)
+        heard = self.embedder.embed_speech(inputs, cache=False, whole=self._takes_whole_clips())
         heard.require_usable()
         with self._searching() as (_, gallery):
             return verdicts(gallery.scorer, gallery.voiceprint(heard.clips), gallery.voiceprint(own), rule)[0]
@@ -205,6 +209,9 @@ class Library:
     def _scorer(self) -> Scorer:
         return scorer_for(self.embedder)
 
+    def _takes_whole_clips(self) -> bool:
+        return self.embedder.whole or self._store.holds_whole_clips()
+
     def _searching(self, cohort: Clips | None = None) -> AbstractContextManager[tuple[LibraryTables, Gallery]]:
         return self._store.searching(ModelRecord.of(self.embedder), self._scorer, cohort)
 
@@ -215,14 +222,14 @@ class Library:
         speechless = dict.fromkeys(np.flatnonzero(~Quality.of(measures).has_speech).tolist(), NO_SPEECH)
         return replace(given, quality=Quality.of(measures), problems=speechless | given.problems)
 
-    def _enroll(self, name: str, heard: Embeddings) -> Enrolment:
+    def _enroll(self, name: str, heard: Embeddings, whole: bool) -> Enrolment:
         if not (usable := np.flatnonzero(heard.usable).tolist()):
             causes = first_few([f"{source}: {cause}" for source, cause in heard.skipped.items()], "; ")
             raise AudioError(f"Nothing was enrolled. {causes}.")
         record, scorer, sources = ModelRecord.of(self.embedder), self._scorer, [heard.paths[row] for row in usable]
         with self._store.transaction(create=True) as tables:
             tables.remember(record)
-            person, added = tables.enroll(name, heard.clips[usable], sources, whole=self.embedder.whole)
+            person, added = tables.enroll(name, heard.clips[usable], sources, whole=whole)
             own = tables.enrolled(person)
         with self._searching():
             pass  # a refit that is due is paid for now, so that look-ups stay quick

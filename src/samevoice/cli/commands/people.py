@@ -51,8 +51,8 @@ def suggest(
         if each.other:
             lines.append(f"One person? {each.person.label} and {each.other.label} (score {each.score:.1f})")
         else:
-            others = printable(", ".join(each.stems))
-            lines.append(f"Two people? {each.person.label}, with the other in {others} (score {each.score:.1f})")
+            others = f", with the other in {printable(', '.join(each.stems))}" if each.stems else ""
+            lines.append(f"Two people? {each.person.label}{others} (score {each.score:.1f})")
         lines += [f"  {_where(side[0])}" for side in (each.samples, each.other_samples)]
     legend = "A score above 0 speaks for one person, and one below 0 for two."
     finish(suggestions, "\n".join([*lines, legend]) if lines else "Nothing to suggest.", as_json=as_json)
