@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from samevoice.models.foreign import FunctionModel, OnnxModel, trial_vectors
-from samevoice.runtime.session import Sessions
+from samevoice.runtime.session import open_session
 from samevoice.support.arrays import Floats
 from samevoice.support.cancellation import check_cancelled
 from samevoice.support.errors import ModelError
@@ -19,7 +19,7 @@ class OnnxFileEngine:
         self.recipe = f"onnxruntime {model.digest}"
         self._model = model
         try:
-            self._sessions = Sessions(model.content, optimise=True)
+            self._session = open_session(model.content)
         except Exception as error:  # ONNX Runtime's errors have no other base in common
             raise ModelError(f"ONNX Runtime cannot load {model.source}: {error}") from error
         if (found := len(trial_vectors(model.source, self._run)[0])) != model.dimensions:
@@ -36,7 +36,7 @@ class OnnxFileEngine:
             return np.full(self._model.dimensions, np.nan, np.float32)
 
     def _run(self, clip: Floats) -> Floats:
-        output: Floats = self._sessions.best().run([self._model.ports.output], self._model.ports.feed(clip))[0]
+        output: Floats = self._session.run([self._model.ports.output], self._model.ports.feed(clip))[0]
         return output
 
 

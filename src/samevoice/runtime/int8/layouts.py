@@ -61,7 +61,7 @@ class LayoutEditor(Editor):
                 floats = self.emit("Sub", [floats, self.constant(codes.zeros - zero)])
             self.floats[name] = Scaled(floats, codes.steps, np.zeros_like(codes.steps))
         else:
-            rank, channels = self.grids.shapes[name]
+            rank, channels, _ = self.grids.shapes[name]
             self.floats[name] = unscaled(self.emit("Transpose", [name], perm=[0, *range(2, rank), 1]), channels)
         return self.floats[name]
 

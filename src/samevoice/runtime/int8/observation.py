@@ -21,6 +21,7 @@ _FEWEST_FRAMES = 8  # tensors with fewer are pooled ones, too small to be worth 
 class Shape(NamedTuple):
     rank: int
     channels: int
+    bands: int  # of frequency, in a tensor of rank 4
 
 
 class Spread(NamedTuple):
@@ -56,7 +57,7 @@ def observe(model: onnx.ModelProto, clips: Iterable[Floats]) -> Observation:
     for features in clips:
         check_cancelled()
         values = dict(zip(names, session.run(names, {"features": features[None]}), strict=True))
-        shapes = {name: Shape(value.ndim, value.shape[1]) for name, value in values.items()}
+        shapes = {name: Shape(value.ndim, value.shape[1], value.shape[-2]) for name, value in values.items()}
         values = {name: x[0] for name, x in values.items() if x.ndim > 2 and x.shape[-1] >= _FEWEST_FRAMES}
         for name, value in values.items():
             rows = value.reshape(len(value), -1)

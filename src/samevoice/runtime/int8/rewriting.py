@@ -11,8 +11,11 @@ from samevoice.runtime.editing import attributes
 from samevoice.runtime.int8.grids import Grids
 from samevoice.runtime.int8.layouts import LayoutEditor, Scaled, unscaled
 from samevoice.runtime.int8.observation import Observation
-from samevoice.runtime.int8.rounding import round_weights, step_sizes
+from samevoice.runtime.int8.rounding import round_weights, step_sizes, whole_ratios
 from samevoice.support.arrays import Floats
+
+_LEAST_STEP = 1e-9  # of a bias, which has to fit in 32 bits
+_TINY = 1e-20
 
 
 class Rewriter(LayoutEditor):
@@ -71,11 +74,11 @@ class Rewriter(LayoutEditor):
         kernel, bias = self._kernel_and_bias(node)
         input_steps = np.repeat(source.steps, kernel[0, 0].size)
         weights, patches = kernel.reshape(len(kernel), -1) * input_steps, self._patches[node.output[0]] / input_steps
-        steps = np.maximum(step_sizes(weights.reshape(kernel.shape)), 1e-9 * np.abs(bias) + 1e-20)
+        steps = np.maximum(step_sizes(weights.reshape(kernel.shape)), _LEAST_STEP * np.abs(bias) + _TINY)
         weights /= steps[:, None]
         rounded = round_weights(weights, patches)
         bias = bias / steps + (weights - rounded) @ patches.mean(axis=0)  # rounding must not shift the mean
-        self._emit_conv(node, source, rounded.reshape(kernel.shape), bias, steps, attributes(node))
+        self._emit_conv(node, source, rounded.reshape(kernel.shape), bias, steps, **attributes(node))
         return True
 
     def _batch_norm(self, node: onnx.NodeProto) -> bool:
@@ -85,26 +88,46 @@ class Rewriter(LayoutEditor):
         weight, bias, mean, variance = (self.constants[name] for name in node.input[1:])
         scale, shift = scale_and_shift(weight, bias, mean, variance, attributes(node)["epsilon"])
         scale *= source.steps
-        steps = np.maximum(np.abs(scale) / 127, 1e-9 * np.abs(shift) + 1e-20)
+        steps = np.maximum(np.abs(scale) / 127, _LEAST_STEP * np.abs(shift) + _TINY)
         kernel = np.rint(scale / steps)
         bias = shift / steps + kernel * (source.zeros[0] - source.zeros)
-        taps = [1] * (self.grids.shapes[node.input[0]].rank - 1)
-        self._emit_conv(node, source, kernel.reshape(-1, *taps), bias, steps, {"group": len(kernel)})
+        kernel = kernel.reshape(-1, *[1] * (self.grids.shapes[node.input[0]].rank - 1))
+        self._emit_conv(node, source, kernel, bias, steps, group=len(kernel))
+        return True
+
+    def _add(self, node: onnx.NodeProto) -> bool:
+        """As a convolution of each channel over the two terms, stacked. QLinearAdd would tie their steps together."""
+        if not all(name in self.codes for name in node.input) or self.grids.shapes[node.output[0]].rank != 4:
+            return False
+        _, channels, bands = self.grids.shapes[node.output[0]]
+        names, scales, zeros = zip(*(self.codes[name] for name in node.input), strict=True)
+        kernel, steps = whole_ratios(np.stack(scales))
+        bias = -(kernel * zeros).sum(axis=0)
+        # The kernel is fastest on long rows, so many positions are taken as one with as many times the channels.
+        stacked = self.emit("Concat", list(names), axis=1)
+        stacked = self.emit("Reshape", [stacked, self.constant([0, 2, -1, bands * channels], np.int64)])
+        kernel, bias, steps = np.tile(kernel, bands).T[:, None, :, None], np.tile(bias, bands), np.tile(steps, bands)
+        output = self._emit_conv(node, unscaled(stacked, len(kernel)), kernel, bias, steps, group=len(kernel))
+        rows = self.codes[output]
+        shape = self.constant([0, bands, -1, channels], np.int64)
+        self.codes[output] = rows._replace(name=self.emit("Reshape", [rows.name, shape]))
         return True
 
     def _emit_conv(
-        self, node: onnx.NodeProto, source: Scaled, kernel: NDArray[Any], bias: Floats, steps: Floats, settings: Any
-    ) -> None:
-        """The kernel and the bias are counted in `steps`, of which each output channel has one."""
+        self, node: onnx.NodeProto, source: Scaled, kernel: NDArray[Any], bias: Floats, steps: Floats, **settings: object
+    ) -> str:
+        """The kernel and the bias count in `steps`, one for each output. Returns the old tensor that it stands for."""
         output = self.grids.after_activation(node)
         grid = self.grids[output]
+        factors = steps / np.resize(grid.steps, len(steps))
         inputs = [
             *(source.name, self.one, self.zero_point(source.zeros[0])),
-            *(self.constant(kernel, np.int8), self.constant(steps / grid.steps), self.constant(0, np.int8)),
+            *(self.constant(kernel, np.int8), self.constant(factors), self.constant(0, np.int8)),
             *(self.one, self.zero_point(grid.zero), self.constant(np.rint(bias), np.int32)),
         ]
         codes = self.emit("QLinearConv", inputs, domain="com.microsoft", channels_last=1, **settings)
         self.codes[output] = Scaled(codes, grid.steps, np.full_like(grid.steps, grid.zero))
+        return output
 
     def _pooled_conv(self, node: onnx.NodeProto) -> bool:
         """A layer of a gate. Its few values scale whole channels, so their errors would not average out."""
@@ -126,20 +149,6 @@ class Rewriter(LayoutEditor):
         source = self.as_floats(name)
         product = self.emit("MatMul", [self._transposed[matrix], source.name])
         self.floats[node.output[0]] = source._replace(name=product)
-        return True
-
-    def _add(self, node: onnx.NodeProto) -> bool:
-        if not all(name in self.codes for name in node.input):
-            return False
-        output = self.grids.after_activation(node)
-        grid, inputs = self.grids[output], []
-        for term in (self.codes[name] for name in node.input):
-            ratios = term.steps / grid.steps
-            if not (np.allclose(ratios, ratios[0]) and term.has_one_zero):
-                return False
-            inputs += [term.name, self.constant(ratios[0]), self.zero_point(term.zeros[0])]
-        codes = self.emit("QLinearAdd", [*inputs, self.one, self.zero_point(grid.zero)], domain="com.microsoft")
-        self.codes[output] = Scaled(codes, grid.steps, np.full_like(grid.steps, grid.zero))
         return True
 
     def _multiply(self, node: onnx.NodeProto) -> bool:

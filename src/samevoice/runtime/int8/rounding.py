@@ -29,6 +29,14 @@ def int8_columns(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(matrix / steps).astype(np.int8), steps
 
 
+def whole_ratios(terms: Floats) -> tuple[Floats, Floats]:
+    """Levels and a step for each column of a few positive numbers, with the step at which they round best."""
+    candidates = terms.max(axis=0) / np.arange(64, 128, dtype=np.float32)[:, None, None]
+    errors = np.abs(np.rint(terms / candidates) * candidates - terms).max(axis=1)
+    steps = np.take_along_axis(candidates[:, 0], errors.argmin(axis=0)[None], axis=0)[0]
+    return np.rint(terms / steps), steps
+
+
 def round_weights(weights: Floats, patches: Floats) -> NDArray[np.int8]:
     """Round [outputs, inputs] one input at a time, passing each error on to inputs that vary with it.
 
