@@ -114,7 +114,13 @@ class Rewriter(LayoutEditor):
         return True
 
     def _emit_conv(
-        self, node: onnx.NodeProto, source: Scaled, kernel: NDArray[Any], bias: Floats, steps: Floats, **settings: object
+        self,
+        node: onnx.NodeProto,
+        source: Scaled,
+        kernel: NDArray[Any],
+        bias: Floats,
+        steps: Floats,
+        **settings: object,
     ) -> str:
         """The kernel and the bias count in `steps`, one for each output. Returns the old tensor that it stands for."""
         output = self.grids.after_activation(node)
