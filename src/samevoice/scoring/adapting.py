@@ -33,7 +33,7 @@ class _Method:
     most_pairs: int = 40_000
     least_listed_pairs: int = 500
 
-    groupings: int = 4
+    regroupings: int = 3
     first_level: float = 3.7
     """High enough to keep people at one microphone apart before their level is known."""
     clip_level: float = 4.0
@@ -41,13 +41,18 @@ class _Method:
     group_share: float = 0.52
     """Groups join from this share of the way from the impostors' similarity to that within a group."""
 
-    mean_prior_pairs: float = 12
+    mean_prior_pairs: float = 20
     """The calibration's mean counts for this many pairs of people."""
-    spread_prior_pairs: float = 60
+    spread_prior_pairs: float = 35
     shape_prior_people: float = 6
     """How firmly the surfaces keep their shape: a ridge of this over the number of people."""
+    fading: float = 0.5
+    """How far the calibration's projection gives way to the collection's: what it mutes may tell these people apart."""
+    whitening_prior_samples: float = 0.5
+    """For each dimension."""
     crowd_people: float = 15
     """With this many, the tail is halfway from a normal one to the calibration's."""
+    unknown_diversity: float = 0.25
     newcomer_level: float = 1.0
     """In a crowd, a newcomer may be recorded more like one member than the members are like each other.
 
@@ -74,6 +79,8 @@ class Adaptation(msgspec.Struct, frozen=True):
     @property
     def diversity(self) -> float:
         """From 0 for a few people to 1 for a crowd."""
+        if not self.people:
+            return _METHOD.unknown_diversity
         return self.people**2 / (self.people**2 + _METHOD.crowd_people**2)
 
     def trust(self, prior_pairs: float) -> float:
@@ -95,12 +102,16 @@ def adapt(calibration: Calibration, clips: Clips, people: Ints, recordings: Ints
     prior = Adaptation.for_a_pair(calibration)
     prints = prior.projection.voiceprints(clips)
     first_level = prior.level(_METHOD.first_level, prints)
+    first_lead = first_level - _mean_similarity(prints)
     levels = JoiningLevels(first_level, first_level)
-    for _ in range(_METHOD.groupings if (people == UNKNOWN).any() else 1):
-        groups = likely_people(prints.directions, people, recordings, levels)
-        adaptation = _learnt(prior, clips, groups, listed)
+    groups = likely_people(prints.directions, people, recordings, levels)
+    for _ in range(_METHOD.regroupings if (people == UNKNOWN).any() else 0):
+        adaptation = _learnt(prior, clips, groups, listed, fading=0)
         prints = adaptation.projection.voiceprints(clips)
-        levels = _next_levels(adaptation, prints, groups, first_level)
+        levels = _next_levels(adaptation, prints, groups, first_lead + _mean_similarity(prints))
+        groups = likely_people(prints.directions, people, recordings, levels)
+    adaptation = _learnt(prior, clips, groups, listed, _METHOD.fading)
+    prints = adaptation.projection.voiceprints(clips)
     adaptation = replace(adaptation, score_shift=_score_shift(calibration, adaptation, prints, groups))
     if listed:
         return adaptation
@@ -114,6 +125,11 @@ def _among(rows: Ints, pairs: Pairs) -> Pairs:
     return np.searchsorted(rows, pairs[0][kept]), np.searchsorted(rows, pairs[1][kept])
 
 
+def _mean_similarity(prints: Voiceprints) -> float:
+    """Whitening moves it, and every level with it."""
+    return float(np.square(prints.directions.mean(axis=0)).sum())
+
+
 def _next_levels(adaptation: Adaptation, prints: Voiceprints, groups: Ints, first_level: float) -> JoiningLevels:
     impostors, within = adaptation.level(0, prints), within_group_similarity(prints.directions, groups)
     between = impostors + _METHOD.group_share * (within - impostors)
@@ -125,12 +141,12 @@ def _next_levels(adaptation: Adaptation, prints: Voiceprints, groups: Ints, firs
     )
 
 
-def _learnt(prior: Adaptation, clips: Clips, groups: Ints, listed: Pairs | None) -> Adaptation:
+def _learnt(prior: Adaptation, clips: Clips, groups: Ints, listed: Pairs | None, fading: float) -> Adaptation:
     if not groups.max():
         return prior
     sizes = np.minimum(np.bincount(groups), _METHOD.most_clips_each)
     counted = replace(prior, people=float(sizes.sum() ** 2 / np.square(sizes).sum()))
-    projection = _whitened(prior.projection, clips, groups, counted.trust(_METHOD.mean_prior_pairs))
+    projection = _whitened(prior.projection, clips, groups, counted.trust(_METHOD.mean_prior_pairs), fading)
 
     # Libraries and archives compare whole people, whose similarities vary less by chance.
     pooled = projection.voiceprints(clips, partial(group_sums, groups=groups))
@@ -148,13 +164,14 @@ def _learnt(prior: Adaptation, clips: Clips, groups: Ints, listed: Pairs | None)
     return replace(counted, projection=projection, impostors=impostors)
 
 
-def _whitened(projection: Projection, clips: Clips, groups: Ints, trust: float) -> Projection:
+def _whitened(projection: Projection, clips: Clips, groups: Ints, trust: float, fading: float) -> Projection:
     """Within-class covariance normalisation (Hatch, Kajarekar and Stolcke, 2006), with more ridge for fewer samples."""
-    residuals = group_residuals(projection.directions(clips.vectors), groups)
-    if not residuals.any():
+    samples_each = trust * (len(groups) - groups.max() - 1) / len(projection.centre)  # for each dimension
+    faded = projection.faded(fading * samples_each / (samples_each + 1))
+    residuals = group_residuals(faded.directions(clips.vectors), groups)
+    if not samples_each or not residuals.any():
         return projection
-    samples = trust * (len(groups) - groups.max() - 1)
-    return projection.followed_by(whitener(residuals, ridge=1 + len(projection.centre) / samples))
+    return faded.followed_by(whitener(residuals, ridge=1 + _METHOD.whitening_prior_samples / samples_each))
 
 
 def _impostor_pairs(owners: Ints, listed: Pairs | None = None) -> Pairs:

@@ -32,7 +32,7 @@ class _Method:
     reliability_ridge: float = 3.0
     enrolment_sizes: tuple[int, ...] = (1, 3, 8)
     false_accepts: tuple[float, ...] = (0.999, 0.99, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
-    kept_between_sessions: tuple[float, float] = (0.7, 1.0)
+    kept_between_sessions: tuple[float, float] = (0.6, 1.0)
     """The share of a voice's lead over impostors that is assumed to last from one day to another."""
     allowance_speakers: int = 15
     """The fewest from which a collection's mean is believed."""

@@ -17,9 +17,11 @@ RELIABILITY = 1
 
 _RELIABILITY_RANGE = (0.1, 0.95)
 _USUAL_RELIABILITY = 0.65
+_SESSION_VARIANCE = 0.3  # a voice changes from day to day, so that no clip may outweigh all the others
 _CLIP_SPEECH_SECONDS = (0.2, 8.0)  # outside these, more or less speech changes little
 _POOLED_SPEECH_SECONDS = (0.5, 30.0)
 _USUAL_SPEECH_SECONDS = 3
+_USUAL_ENROLMENT_CLIPS = 3
 _UNIT_SCALE = 4  # makes clarity and reliability vary by about one, so that one penalty suits every weight
 _QUALITY_TERMS = 6
 
@@ -45,6 +47,11 @@ class Projection(msgspec.Struct, frozen=True, dict=True):
     def matrix(self) -> Floats:
         return np.frombuffer(self.whitening, "<f2").astype(np.float32).reshape(len(self.centre), -1)
 
+    def faded(self, share: float) -> "Projection":
+        """That share of the way to one that mutes no direction."""
+        plain = np.eye(len(self.centre), dtype=np.float32) * self.matrix.diagonal().mean()
+        return msgspec.structs.replace(self, whitening=_packed(self.matrix + share * (plain - self.matrix)))
+
     def followed_by(self, matrix: Floats) -> "Projection":
         return msgspec.structs.replace(self, whitening=_packed(self.matrix @ matrix))
 
@@ -55,17 +62,17 @@ class Projection(msgspec.Struct, frozen=True, dict=True):
         """A clip's reliability r is the expected cosine of its direction with its speaker's true one.
 
         If the direction is r times the true one plus noise of variance 1 - r², the likeliest true one weighs each clip
-        by r / (1 - r²).
+        by r / (1 - r²), or less where the voice itself varies.
         """
         reliabilities = np.clip(clip_terms(clips) @ np.array(self.reliability, np.float32), *_RELIABILITY_RANGE)
-        weights = reliabilities / (1 - reliabilities**2)
+        weights = reliabilities / (1 - reliabilities**2 + _SESSION_VARIANCE)
         sums = pool(self.directions(clips.vectors) * weights[:, None])
         # Clips that share their noise make a long sum without being any more reliable.
         pooled = pool(weights * reliabilities) / np.maximum(np.linalg.norm(sums, axis=1), 1e-9)
         reliability = _UNIT_SCALE * (np.clip(pooled, *_RELIABILITY_RANGE) - _USUAL_RELIABILITY)
         amount = np.log(np.clip(pool(clips.quality.speech_seconds), *_POOLED_SPEECH_SECONDS) / _USUAL_SPEECH_SECONDS)
         terms = np.column_stack([np.ones_like(amount), reliability, reliability**2, amount])
-        return Voiceprints(unit(pool(clips.vectors)), unit(sums), terms)
+        return Voiceprints(unit(pool(clips.vectors)), unit(sums) * _lengths(reliabilities, pool)[:, None], terms)
 
 
 def clip_terms(clips: Clips) -> Floats:
@@ -75,6 +82,17 @@ def clip_terms(clips: Clips) -> Floats:
     return np.column_stack(
         [np.ones_like(amount), amount, clarity, amount**2, clarity**2, amount * clarity, clips.vectors]
     )
+
+
+def _lengths(reliabilities: Floats, pool: Pool) -> Floats:
+    """One, or less for a group of many clips, so that it is no more like an impostor than a usual enrolment is.
+
+    The mean of n clips has a squared length of r² + (1 - r²) / n, and scaling it up magnifies what people share.
+    """
+    counts = np.maximum(pool(np.ones_like(reliabilities)), 1)
+    shared = pool(reliabilities**2) / counts
+    whole, usual = (shared + (1 - shared) / clips for clips in (counts, np.minimum(counts, _USUAL_ENROLMENT_CLIPS)))
+    return np.sqrt(whole / usual, dtype=np.float32)
 
 
 def _packed(matrix: Floats) -> bytes:

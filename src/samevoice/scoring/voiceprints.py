@@ -38,7 +38,10 @@ class Voiceprints:
     vectors: Floats
     """The model's own unit vectors."""
     directions: Floats
-    """Unit vectors in which noise, rooms and channels count for less. Scores rise with their inner product."""
+    """Of length one or a little less, in which noise, rooms and channels count for less.
+
+    Their inner product is the similarity, with which scores rise.
+    """
     terms: Floats
     """What else the scorer needs to know of each, such as how reliable it is."""
 
