@@ -26,7 +26,8 @@ from samevoice.formats.tables import write_table
 from samevoice.formats.trial_lists import read_trials
 from samevoice.metrics.retrieval import retrieval_scores
 from samevoice.metrics.verification import eer
-from samevoice.models.model import Model, Network
+from samevoice.models.families import Network
+from samevoice.models.model import Model
 from samevoice.models.resolve import resolve
 from samevoice.nets import build, tensor_shapes
 from samevoice.nets.front_end import front_end

@@ -1,8 +1,9 @@
-"""The figures of docs/verification.md and docs/library.md: python -m benchmarks.verification [PART...]"""
+"""Verification and naming: python -m benchmarks.verification [PART...]"""
 
 import argparse
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,75 +14,80 @@ from samevoice.audio.samples import read_audio
 from samevoice.formats.tables import read_table
 from samevoice.formats.trial_lists import read_trials
 from samevoice.metrics.verification import eer
-from samevoice.scoring import Clips, Quality
+from samevoice.scoring import Clips, Quality, Rule, compare
 from samevoice.speakers.library_tables import LibraryTables
 from samevoice.speakers.model_record import ModelRecord
+from samevoice.speakers.scorers import scorer_for
 from samevoice.speakers.store import VoiceStore
 from samevoice.support.arrays import unit
 from samevoice.support.progress import log
-from samevoice.voices import Library, evaluate_verification, measure_speech, verify, verify_trials
+from samevoice.voices import Library, evaluate_verification, verify, verify_trials
 
 DATA = SHARED / "data"
-SPLITS = 10
+SETS = ("real/world", "real/studio", "real/chamber", "clean", "wild")
+DRAWS = 40
+ENROLLED_CLIPS = 3
 
 
-def labelled(name, embedder):
-    """A set's usable clips: paths, vectors, measures and speakers."""
-    heard = embedder.embed_speech(DATA / name / "labels.csv", cache=True)
-    measures = np.asarray(heard.quality)
+def labelled(name, embedder, whole=False):
+    """A set's paths, clips and speakers, and which of them are usable."""
+    embedded = embedder.embed_speech(DATA / name / "labels.csv", whole=whole)
     speakers = read_table(DATA / name / "labels.csv", ["filepath", "speaker_id"])["speaker_id"]
-    return [np.asarray(column)[heard.usable] for column in (heard.paths, heard.vectors, measures, speakers)]
+    return embedded.paths, embedded.clips, np.array(speakers), embedded.usable
 
 
 def trials(models, folder):
+    """Each list through `verify_trials`, and each of its pairs as `verify` decides a pair alone."""
     rows = []
-    for model, embedder in models.items():
-        for name in ("clean", "wild"):
-            listed, scores = DATA / name / "trials.txt", folder / "scores.txt"
-            verify_trials(listed, embedder, output=scores, false_accept=0.001)
-            strict = evaluate_verification(scores, listed)
-            skipped = verify_trials(listed, embedder, output=scores).skipped
-            errors = evaluate_verification(scores, listed)
-            vectors = dict(zip(*labelled(name, embedder)[:2], strict=True))
-            scored = [trial for trial in read_trials(listed) if trial.a in vectors and trial.b in vectors]
-            cosine = eer([vectors[a] @ vectors[b] for a, b, _ in scored], [trial.target for trial in scored])
-            rates = (cosine, errors.eer, errors.false_accepts, errors.misses, strict.false_accepts)
-            costs = f"{errors.min_dcf:.3f}", f"{errors.cllr:.3f}"
-            rows.append([f"`{model}`", f"`{name}`", *(f"{rate:.2%}" for rate in rates), *costs, len(skipped)])
-    header = "Model, Set, EER of cosine, EER, False accepts, Misses, False accepts at 0.001, minDCF, Cllr, No speech"
-    print_table(header.split(", "), rows)
+    for (model, embedder), name in product(models.items(), SETS):
+        listed, scores = DATA / name / "trials.txt", folder / "scores.txt"
+        skipped = verify_trials(listed, embedder, output=scores).skipped
+        errors = evaluate_verification(scores, listed)
+
+        paths, clips, _, usable = labelled(name, embedder)
+        places = {path: row for row, path in enumerate(paths) if usable[row]}
+        kept = [(places[a], places[b], target) for a, b, target in read_trials(listed) if a in places and b in places]
+        first, second, targets = np.array(kept).T
+        scorer = scorer_for(embedder)
+        prints = scorer.voiceprints(clips)
+        alone = compare(scorer, prints[first], prints[second], Rule())
+        same = np.array(alone.decisions())
+
+        rates = [eer(alone.cosines, targets), errors.eer, errors.false_accepts, errors.misses]
+        costs = f"{errors.cllr:.3f} ({errors.min_cllr:.3f})"
+        pairs = [f"{rate:.2%}" for rate in (same[targets == 0].mean(), 1 - same[targets == 1].mean())]
+        rows.append([f"`{model}`", f"`{name}`", *(f"{rate:.2%}" for rate in rates), costs, *pairs, len(skipped)])
+    header = ["Model", "Set", "EER of cosine", "EER", "False accepts", "Misses", "Cllr (minimum)"]
+    print_table([*header, "Alone: false accepts", "Alone: misses", "No speech"], rows)
 
 
-def naming(models, folder):
-    """A share of the speakers is enrolled from three random clips each. All other clips are looked up."""
+def naming(models, folder, whole=False):
+    """Half of the speakers with six clips or more are enrolled from three. All other clips are looked up."""
     rows = []
-    for model, embedder in models.items():
-        for name, share in (("clean", 0.1), ("clean", 0.5), ("clean", 0.8), ("wild", 0.5)):
-            _, vectors, measures, speakers = labelled(name, embedder)
-            rates = []
-            for split in range(SPLITS):
-                rng, people = np.random.default_rng(split), np.unique(speakers)
-                library = Library(folder / f"{model}-{name}-{share}-{split}.sqlite", embedder)
-                known, asked = rng.permutation(people)[: int(share * len(people))], np.ones(len(speakers), bool)
-                for person in known:
-                    clips = rng.permutation(np.flatnonzero(speakers == person))[:3]
-                    library.enroll_vectors(str(person), vectors[clips], measures[clips])
-                    asked[clips] = False
-                names = np.array([match.name or "" for match in library.identify_vectors(vectors, measures)])
-                enrolled = np.isin(speakers, known)
-                rates.append([np.mean((names == speakers)[enrolled & asked]), np.mean(names[~enrolled] != "")])
-            cells = [f"{np.mean(rate):.1%} ({min(rate):.1%} to {max(rate):.1%})" for rate in zip(*rates, strict=True)]
-            rows.append([f"`{model}`", f"`{name}`", len(known), *cells])
+    for (model, embedder), name in product(models.items(), SETS):
+        _, clips, speakers, usable = labelled(name, embedder, whole)
+        clips, speakers = clips[usable], speakers[usable]
+        people, counts = np.unique(speakers, return_counts=True)
+        people, rates = people[counts >= 2 * ENROLLED_CLIPS], []
+        for draw in range(DRAWS):
+            rng, library = np.random.default_rng(draw), Library(folder / "voices.sqlite", embedder)
+            known, asked = rng.permutation(people)[: len(people) // 2], np.ones(len(speakers), bool)
+            for person in known:
+                own = rng.permutation(np.flatnonzero(speakers == person))[:ENROLLED_CLIPS]
+                library.enroll_vectors(str(person), clips.vectors[own], clips.quality[own])
+                asked[own] = False
+            names = np.array([match.name or "" for match in library.identify_vectors(clips.vectors, clips.quality)])
+            enrolled = np.isin(speakers, known)
+            rates.append([np.mean((names == speakers)[enrolled & asked]), np.mean(names[~enrolled] != "")])
+            library.path.unlink()
+        cells = [f"{np.mean(rate):.1%} ({min(rate):.1%} to {max(rate):.1%})" for rate in zip(*rates, strict=True)]
+        rows.append([f"`{model}`", f"`{name}`", len(known), *cells])
     print_table(["Model", "Set", "Names enrolled", "Named rightly", "Strangers given a name"], rows)
 
 
-def sounds(models, folder):
-    rows = []
-    for kind in ("noise", "music"):
-        recordings = map(read_audio, sorted((DATA / "augment" / kind).iterdir()))
-        pieces = [piece for sound in recordings for piece in np.array_split(sound, max(1, len(sound) // 80_000))]
-        rows.append([kind, len(pieces), sum(not measure_speech(piece).has_speech for piece in pieces)])
-    print_table(["Sound", "Pieces of 5 s", "No speech"], rows)
+def migrated(models, folder):
+    """The same with whole clips, which is what a library of format 1 holds and is asked with."""
+    naming(models, folder, whole=True)
 
 
 def milliseconds(work, repeats=100):
@@ -129,7 +135,7 @@ def speed(models, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (trials, naming, sounds, speed)}
+    parts = {part.__name__: part for part in (trials, naming, migrated, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--model", action="append", choices=["campplus", "builtin"])

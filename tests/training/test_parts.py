@@ -10,7 +10,8 @@ import samevoice
 from samevoice.audio.samples import read_audio
 from samevoice.augment import Corpus, read_corpus
 from samevoice.augment.effects import change_speed
-from samevoice.models.model import ARCHITECTURES, Model
+from samevoice.models.families import ARCHITECTURES
+from samevoice.models.model import Model
 from samevoice.nets import build, tensors_of
 from samevoice.support.arrays import unit
 from samevoice.support.errors import InputError

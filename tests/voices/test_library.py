@@ -82,10 +82,12 @@ def test_a_larger_library_asks_for_more_evidence(library, clips_of):
     def accepted():
         return sum(match.name == "Ada" for match in library.identify_vectors(*queries))
 
-    among_two = accepted()
-    for person in range(2, 40):
-        library.enroll_vectors(f"person {person}", *clips_of(person))
-    assert 0 < accepted() < among_two
+    counts = []
+    for people in (range(2, 30), range(30, 200)):
+        for person in people:
+            library.enroll_vectors(f"person {person}", *clips_of(person))
+        counts.append(accepted())
+    assert 0 < counts[1] < counts[0]
 
 
 def test_list_rename_merge_and_export(cli, library, clips_of, tmp_path):

@@ -22,8 +22,6 @@ from samevoice.training.objectives.distillation import DistillationLoss, Teacher
 from samevoice.training.objectives.losses import AamSoftmax
 from samevoice.training.recipe import Masks, Recipe, Stage
 
-_FIRST_KERNEL = "input_tdnn.conv.weight"
-
 
 class Learner(nn.Module):
     def __init__(
@@ -39,7 +37,8 @@ class Learner(nn.Module):
         self.recipe, self.host = recipe, host
         self.front_end = front_end(start.front_end)
         self.network = channels_last(build(start.network.family, start.network.sizes, start.tensors))
-        self._ignores_level = start.network.family == "ecapa" and (recipe.ignore_level or _is_deaf_to_level(start))
+        self._first_kernel = kernel = start.family.first_kernel or ""
+        self._ignores_level = bool(kernel) and (recipe.ignore_level or _is_deaf_to_level(start.tensors[kernel]))
         self.classes = classes = len(corpus.names) * len(recipe.speeds)
         self.anchor = AnchorLoss(anchors, classes, recipe.anchoring) if recipe.anchoring and anchors else None
         self.speaker_loss = None
@@ -113,7 +112,7 @@ class Learner(nn.Module):
         """The weights as they are shipped: a first layer whose taps each add up to zero cannot hear the level."""
         tensors = tensors_of(self.network)
         if self._ignores_level:
-            tensors[_FIRST_KERNEL] -= tensors[_FIRST_KERNEL].mean(axis=1, keepdims=True)
+            tensors[self._first_kernel] -= tensors[self._first_kernel].mean(axis=1, keepdims=True)
         return tensors
 
     def _features(self, samples: Tensor) -> Tensor:
@@ -121,9 +120,8 @@ class Learner(nn.Module):
         return features - features.mean(2, keepdim=True) if self._ignores_level else features
 
 
-def _is_deaf_to_level(model: Model) -> bool:
+def _is_deaf_to_level(kernel: Floats) -> bool:
     """Such a model stays so, whatever the recipe."""
-    kernel = model.tensors[_FIRST_KERNEL]
     return bool(abs(kernel.mean(axis=1)).max() < 0.01 * kernel.std())
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from samevoice.augment import Distortions
 from samevoice.augment.augmenter import Chance
-from samevoice.models.model import Network
+from samevoice.models.families import Network
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.storage import PathLike
 from samevoice.support.text import read_text

@@ -6,11 +6,13 @@ from pathlib import Path
 import torch
 
 from samevoice.features import FILTERBANKS
-from samevoice.models.model import ARCHITECTURES, Model, Network
-from samevoice.models.resolve import ModelChoice, resolve
+from samevoice.models.families import ARCHITECTURES, FAMILIES, Network
+from samevoice.models.model import Model
+from samevoice.models.resolve import ModelChoice, resolve_networks
 from samevoice.models.wavlm import Backbone, wavlm_network
 from samevoice.nets import build, tensors_of
 from samevoice.support.errors import InputError, UsageError
+from samevoice.support.storage import check_output_folder
 from samevoice.training.options import RunSettings
 from samevoice.training.recipe import Recipe
 
@@ -26,7 +28,7 @@ def starting_model(model: ModelChoice, architecture: str | None, recipe: Recipe,
         raise UsageError("This recipe improves a trained model: give a --model, not an architecture.")
     if network:
         return _untrained(network, options.front_end or recipe.front_end, options.seed)
-    start, *others = resolve(model or recipe.model, options.front_end, fresh_head=True)
+    start, *others = resolve_networks(model or recipe.model, options.front_end, fresh_head=True)
     if others:
         raise UsageError("An ensemble cannot be trained as one: train each member, or `samevoice distill` it.")
     start.check_against_torch()
@@ -37,21 +39,22 @@ def _untrained(choice: str | Network, front_end: str | None, seed: int) -> Model
     network = _ARCHITECTURES.get(choice) if isinstance(choice, str) else choice
     if network is None:
         raise UsageError(f"No architecture is called {choice}. Choose from: {', '.join(_ARCHITECTURES)}.")
-    front_end = front_end or ("log-mel" if network.family == "ecapa" else "3d-speaker")
-    if front_end not in FILTERBANKS:
+    if network.family not in FAMILIES:
+        raise InputError(f"The recipe's architecture cannot be built: the families are {', '.join(FAMILIES)}.")
+    if front_end and front_end not in FILTERBANKS:
         raise UsageError(f"No front end is called {front_end}. Choose from: {', '.join(FILTERBANKS)}.")
     torch.manual_seed(seed)
     try:
         tensors = tensors_of(build(network.family, {**network.sizes, "dimensions": network.sizes["dimensions"]}))
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"The recipe's architecture cannot be built: {error!r}.") from error
-    front_end = "waveform" if network.family == "wavlm" else front_end
+    family = FAMILIES[network.family]
+    front_end = family.front_ends[0] if family.is_transformer or not front_end else front_end
     return Model(f"an untrained {choice if isinstance(choice, str) else network.family}", network, front_end, tensors)
 
 
 def check_folder(output: Path, models: Iterable[Model]) -> None:
     """Before any work is done, refuse an output that could not be written or would replace a model being read."""
-    if output.exists() and not output.is_dir():
-        raise UsageError(f"{output} is a file: give a folder to write the model to.")
+    check_output_folder(output)
     if output.is_dir() and any(model.folder and output.samefile(model.folder) for model in models):
         raise UsageError(f"{output} holds a model that this run reads: choose another output folder.")

@@ -9,7 +9,7 @@ from samevoice.augment import read_corpus
 from samevoice.formats.inputs import Inputs
 from samevoice.models.bundle import write_bundle
 from samevoice.models.model import Model
-from samevoice.models.resolve import ModelChoice, resolve
+from samevoice.models.resolve import ModelChoice, resolve_networks
 from samevoice.support.errors import InputError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
@@ -58,7 +58,7 @@ def distill(
 ) -> Report:
     """Like `train`, with a teacher or a list of them. The student is new unless one is given to go on from."""
     settings, chosen = RunSettings(**options), read_recipe(recipe or "distill")
-    teachers = resolve(teacher, settings.front_end)
+    teachers = resolve_networks(teacher, settings.front_end)
     for one in teachers:
         one.check_against_torch()
     return _run(data, Path(output), student, architecture, teachers, chosen, settings)

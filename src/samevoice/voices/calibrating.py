@@ -9,13 +9,13 @@ import numpy as np
 
 from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
 from samevoice.formats.inputs import Inputs
-from samevoice.models.bundle import is_bundle, read_bundle, write_bundle
+from samevoice.models.bundle import check_bundle, is_bundle, read_bundle, write_bundle
 from samevoice.models.resolve import BUILTIN
 from samevoice.scoring.fitting import LEAST_SPEAKERS, fit
 from samevoice.speakers.scorers import file_name
 from samevoice.support.errors import InputError, UsageError
 from samevoice.support.progress import log
-from samevoice.support.storage import PathLike, check_output_folder
+from samevoice.support.storage import PathLike
 
 if TYPE_CHECKING:
     from samevoice.augment import Corpus
@@ -62,7 +62,7 @@ def calibrate(
             "Give a folder per speaker, or a CSV with speaker_id and filepath."
         )
     embedder = as_embedder(model)
-    check_output_folder(folder := _destination(embedder, output))
+    check_bundle(embedder.models[0], folder := _destination(embedder, output))
     clips, labels, skipped = embed_scenes(corpus, embedder, augment or (), minutes)
     calibration, eer, cosine_eer, cllr = fit(clips, labels, embedder.identity, several_sessions=several_sittings)
     if (speakers := len(np.unique(labels.speakers))) < _ENOUGH_SPEAKERS:

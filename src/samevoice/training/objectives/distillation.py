@@ -43,7 +43,7 @@ class Teachers(nn.Module):
 
 
 def _channels(model: Model) -> int:
-    return int(model.network.sizes.get("channels", 512)) if model.network.family == "ecapa" else 0
+    return int(model.network.sizes.get(model.family.block_width, 512)) if model.family.block_width else 0
 
 
 def term_weights(settings: Teaching, progress: float) -> dict[str, float]:
