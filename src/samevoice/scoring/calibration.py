@@ -1,5 +1,6 @@
 """What is known of one model's vectors before any collection is seen. This is what calibration.json holds."""
 
+import math
 from pathlib import Path
 from statistics import NormalDist
 from typing import Annotated
@@ -18,7 +19,7 @@ FORMAT_VERSION = 2
 """Version 1 has no allowance."""
 LEAST_ALLOWANCE = 1.4
 """What a held-out corpus of one microphone showed for CAM++. Data of one kind cannot measure it."""
-_SPREADS_PER_DEVIATION = (np.pi / 2) ** 0.5  # of a normal distribution
+_RAREST_HEAVY_RATE = 1e-4
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -52,15 +53,21 @@ class Calibration(msgspec.Struct, frozen=True):
         """The normalised similarity that this share of impostors reaches.
 
         Among a few people recorded alike it is normally distributed. A crowd holds subgroups, which give it the heavier
-        tail that was measured; past the rarest rate measured, that is taken to be exponential.
+        tail that was measured. Past the rarest rate measured that tail is taken to be exponential, but not for ever,
+        since a similarity cannot pass one.
         """
-        normal = -NormalDist().inv_cdf(false_accept) * _SPREADS_PER_DEVIATION
         rates, quantiles = np.array(self.impostor_quantiles).T
-        rarity, asked = -np.log(rates), -np.log(false_accept)
+        heavy_until = max(false_accept, _RAREST_HEAVY_RATE)
+        rarity, asked = -np.log(rates), -np.log(heavy_until)
         beyond = max(0, asked - rarity[-1]) * (quantiles[-1] - quantiles[-2]) / (rarity[-1] - rarity[-2])
-        measured = np.interp(asked, rarity, quantiles) + beyond
-        return float(normal + diversity * (measured - normal))
+        excess = np.interp(asked, rarity, quantiles) + beyond - _normal_quantile(heavy_until)
+        return float(_normal_quantile(false_accept) + diversity * excess)
 
     def save(self, path: Path) -> None:
         with replacing(path) as draft:
             draft.write_bytes(to_json(self))
+
+
+def _normal_quantile(rate: float) -> float:
+    """In mean absolute deviations."""
+    return -NormalDist(sigma=math.sqrt(math.pi / 2)).inv_cdf(rate)
