@@ -25,7 +25,7 @@ Pairs = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True)
-class _Method:
+class _Adapting:
     """Levels are in spreads above the impostors' mean."""
 
     most_clips: int = 3000
@@ -62,7 +62,7 @@ class _Method:
     """Groups that were made by similarity look more alike within than people are."""
 
 
-_METHOD = _Method()
+_METHOD = _Adapting()
 
 
 class Adaptation(msgspec.Struct, frozen=True):

@@ -23,7 +23,7 @@ LEAST_SPEAKERS = 8
 
 
 @dataclass(frozen=True)
-class _Method:
+class _Fitting:
     folds: int = 4
     scene_ridge: float = 0.5
     """A direction in which scenes differ is muted once it holds this much of an average direction's energy."""
@@ -38,11 +38,11 @@ class _Method:
     """The fewest from which a collection's mean is believed."""
 
 
-_METHOD = _Method()
+_METHOD = _Fitting()
 _NEWTON_STEPS = 12
 
 
-class Fit(NamedTuple):
+class FittedCalibration(NamedTuple):
     """A calibration, and its errors on the clips' own pairs."""
 
     calibration: Calibration
@@ -51,7 +51,7 @@ class Fit(NamedTuple):
     cllr: float
 
 
-def fit(clips: Clips, labels: Labels, model_identity: str, *, several_sessions: bool = False) -> Fit:
+def fit(clips: Clips, labels: Labels, model_identity: str, *, several_sessions: bool = False) -> FittedCalibration:
     """Unless each speaker was recorded in `several_sessions`, scores allow for voices changing more than these do."""
     labels = replace(labels, speakers=renumbered(labels.speakers))
     speakers = _require_speakers(labels)
@@ -88,7 +88,9 @@ def fit(clips: Clips, labels: Labels, model_identity: str, *, several_sessions: 
         allowance,
     )
     scores, cosines = calibration.scores(normalised, a, b)[single], pair_similarities(prints.vectors, first, second)
-    return Fit(calibration, eer(scores, same[single]), eer(cosines[single], same[single]), cllr(scores, same[single]))
+    return FittedCalibration(
+        calibration, eer(scores, same[single]), eer(cosines[single], same[single]), cllr(scores, same[single])
+    )
 
 
 def _require_speakers(labels: Labels) -> int:

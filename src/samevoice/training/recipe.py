@@ -91,7 +91,7 @@ class Masks(_Table, frozen=True):
     frames: Annotated[int, Meta(ge=0)] = 0
 
 
-class Adaptation(_Table, frozen=True):
+class SelfTraining(_Table, frozen=True):
     rounds: Annotated[int, Meta(ge=1, le=100)] = 3
     sure_share: tuple[Chance, Chance] = (0.7, 0.9)
     """The share of the clustered files that is trained on, in the first round and in the last."""
@@ -119,7 +119,7 @@ class Recipe(_Table, frozen=True):
     speaker_loss: SpeakerLoss = SpeakerLoss()
     anchoring: Anchoring | None = None
     teaching: Teaching = Teaching()
-    adaptation: Adaptation = Adaptation()
+    adaptation: SelfTraining = SelfTraining()
     speed: Speed = Speed()
     distortions: Distortions = Distortions()
     masks: Masks = Masks()
