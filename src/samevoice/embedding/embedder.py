@@ -90,7 +90,7 @@ class Embedder:
         seconds = np.full(len(recordings), np.nan, np.float32)
         quality = np.zeros((len(recordings), 3), np.float32)
         problems, several_voices = {}, []
-        request = Request(crops, whole or self.whole, is_lone=len(recordings) == 1)
+        request = Request(crops, whole or self.whole)
         with self._dispatcher(request, len(recordings), cache=cache) as dispatcher:
             for row, outcome in dispatcher.outcomes([recording.audio for recording in recordings]):
                 if isinstance(outcome, str):

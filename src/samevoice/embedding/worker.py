@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,7 +13,6 @@ from samevoice.embedding.speech import FILTERBANK, Speech, find_speech
 from samevoice.embedding.windows import crops, disagree, windows
 from samevoice.models.resolve import AnyModel
 from samevoice.runtime import Engine, Precision, open_engine
-from samevoice.runtime.engine import SPARE_CORES
 from samevoice.runtime.session import OnnxEngine
 from samevoice.scoring import Quality
 from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
@@ -56,10 +54,6 @@ class Request:
 
     crops: int = 1
     whole: bool = False
-    is_lone: bool = False  # the call has just one recording
-
-
-_PLAIN = Request()
 
 
 class _Measured(NamedTuple):
@@ -93,14 +87,11 @@ class Worker:
         self._weights = settings.weights
         self._jobs = jobs
         self._slots = threading.Semaphore(jobs)
-        self._callers: set[int] = set()
 
-    def embed_samples(
-        self, clips: Sequence[Floats], request: Request = _PLAIN, features: Sequence[Floats] = ()
-    ) -> Floats:
+    def embed_samples(self, clips: Sequence[Floats], crop_count: int = 1, features: Sequence[Floats] = ()) -> Floats:
         """A unit vector for each clip, taken whole. `features` are the clips' in FILTERBANK, if they are known."""
-        with self._slot(request.is_lone):
-            return join([_run(engine, clips, request.crops, features) for engine in self.engines], self._weights)
+        with self._slots:
+            return join([_run(engine, clips, crop_count, features) for engine in self.engines], self._weights)
 
     def embed_audio(self, recordings: Sequence[Audio], request: Request) -> list[Outcome]:
         """An EmbedBatch."""
@@ -127,18 +118,7 @@ class Worker:
 
     def _embed_measured(self, clips: Sequence[_Measured], request: Request) -> list[Floats]:
         features = [clip.speech.features for clip in clips if clip.kept is clip.speech.samples]
-        return list(self.embed_samples([clip.kept for clip in clips], request, features)) if clips else []
-
-    @contextmanager
-    def _slot(self, is_lone: bool) -> Iterator[None]:
-        self._callers.add(threading.get_ident())
-        spare = SPARE_CORES.set(self._jobs - 1 if is_lone and len(self._callers) == 1 else 0)
-        try:
-            with self._slots:
-                yield
-        finally:
-            SPARE_CORES.reset(spare)
-            self._callers.discard(threading.get_ident())
+        return list(self.embed_samples([clip.kept for clip in clips], request.crops, features)) if clips else []
 
     def _embed_long(self, audio: Audio, pieces: Iterator[Floats], request: Request) -> Clip:
         """The mean of the windows' vectors. Those without speech are left out, unless the file has none."""
@@ -156,7 +136,7 @@ class Worker:
             measured = [_Measured.of(window, request) for window in batch]
             wanted = [window for window in measured if request.whole or not window.is_whole]
             weights = [window.weight for window in wanted]
-            vectors = self._embed_measured(wanted, replace(request, is_lone=False))
+            vectors = self._embed_measured(wanted, request)
             return [window.speech.quality for window in measured], vectors, weights
 
         stream = audible()

@@ -1,15 +1,11 @@
 """What every engine offers."""
 
 from collections.abc import Sequence
-from contextvars import ContextVar
 from typing import Literal, Protocol
 
 from samevoice.support.arrays import Floats
 
 Precision = Literal["auto", "exact"]
-
-SPARE_CORES: ContextVar[int] = ContextVar("spare_cores", default=0)
-"""How many more cores this call may use, because no other work wants them."""
 
 
 class Engine(Protocol):
