@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -16,9 +17,10 @@ from samevoice.archive.listing import ArchivedRecording, Person, Totals
 from samevoice.archive.records import RecordingRow
 from samevoice.archive.searching import Hit
 from samevoice.archive.settling import result_of
+from samevoice.archive.spans import Spans
+from samevoice.archive.speech import pooled
 from samevoice.archive.suggestions import Suggestion
 from samevoice.archive.tables import ArchiveTables
-from samevoice.audio.samples import Segment
 from samevoice.diarization import Diarization
 from samevoice.diarization.results import default_label
 from samevoice.embedding import EmbedderChoice, LoadOptions
@@ -100,13 +102,11 @@ class Archive(Adding, Indexing, Housekeeping):
         if isinstance(query, str) and not os.path.lexists(query) and not is_media(query):
             return self.turns_of(query, false_accept=false_accept, threshold=threshold, limit=limit, library=library)
         rule = _rule(false_accept, threshold, limit)
-        with self._store.transaction() as tables:
-            if not tables.model():
-                return []
+        if self._is_empty():
+            return []
         sets = [each for each, _ in vectors.given_vectors(query)]
-        sets = sets or [
-            self.embedder.embed_speech(cast(Inputs, query), cache=False, whole=self._store.holds_whole_clips())
-        ]
+        if not sets:
+            sets = [self.embedder.embed_speech(cast(Inputs, query), cache=False, whole=self._store.holds_whole_clips())]
         vectors.check_model(sets, self.embedder)
         for each in sets:
             each.require_usable()
@@ -123,6 +123,8 @@ class Archive(Adding, Indexing, Housekeeping):
     ) -> list[Hit]:
         """A person's turns, doubtful ones last. A name that only the library has is searched for by its voice."""
         rule = _rule(false_accept, threshold, limit)
+        if self._is_empty():
+            raise UnknownNameError(f"Nobody is in the archive yet, so neither is {label}.")
         with self._searching() as (tables, gallery):
             if person := find_person(tables, label):
                 return searching.turns_of(tables, gallery, person, rule, limit)
@@ -154,13 +156,12 @@ class Archive(Adding, Indexing, Housekeeping):
         """Give a stretch to one person alone: to a new one if the label is None or a new name."""
         if (first := parse_time(start)) >= (last := parse_time(end)):
             raise UsageError("A stretch must end after it starts.")
-
-        def assign(tables: ArchiveTables) -> Correction:
+        with self._store.transaction() as tables:
             row = tables.recording(file)
-            span = spans.of_seconds(np.minimum([first, last], row.seconds))
-            return corrections.assign(tables, row, span, label, lambda: self._listen(row, first, last))
-
-        return self._correct(assign)
+            turns = corrections.assignable(tables, row, first, last)
+            taken = [each.speech.within(turns) for each in tables.appearances(row.id) if each.person]
+        clip = pooled(taken) if any(each.vector.any() for each in taken) else self._listen(row, turns)
+        return self._correct(lambda tables: corrections.assign(tables, row, turns, clip, label))
 
     def distinguish(self, label: str, other: str | None = None) -> Correction:
         """Note that two labels are not one person, or that one label is not two, so that it is not suggested again."""
@@ -177,8 +178,11 @@ class Archive(Adding, Indexing, Housekeeping):
 
     def suggest(self, limit: int = 20) -> list[Suggestion]:
         """The pairs likeliest to be one person, and then the people likeliest to be two: up to `limit` of each."""
+        if self._is_empty():
+            return []
+        scorer = self._scorer
         with self._store.transaction() as tables:
-            return suggestions.suggest(tables, self._scorer, limit) if tables.model() else []
+            return suggestions.suggest(tables, scorer, limit)
 
     def forget(self, label: str) -> list[Path]:
         """Erase a person's name, voiceprints, turns and words for good. Returns the edited files that were left."""
@@ -224,10 +228,10 @@ class Archive(Adding, Indexing, Housekeeping):
         self._store.scrub()
         return left
 
-    def _listen(self, row: RecordingRow, start: float, end: float) -> Clips | None:
-        stretch = Segment(
-            row.origin.path, start, min(end, start + _LONGEST_LISTENED_SECONDS), row.origin.segment.channel
-        )
+    def _listen(self, row: RecordingRow, turns: Spans) -> Clips | None:
+        """For a stretch that no stored vector stands for. None if the audio is gone, or holds no speech there."""
+        start, end = (turns[spans.lengths(turns).argmax()] / 1000).tolist()
+        stretch = replace(row.origin.segment, start=start, end=min(end, start + _LONGEST_LISTENED_SECONDS))
         heard = self.embedder.embed_speech([Recording(row.stem, stretch)], cache=False)
         return None if heard.problems else heard.clips
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -62,39 +61,26 @@ def stamp_of(status: os.stat_result) -> str:
 
 def recognise(tables: ArchiveTables, origins: Sequence[Origin]) -> list[RecordingRow | None]:
     """The stored recording that each input is, or is a changed version of. Their new places are noted."""
-    follow_move(tables)
     at_path = [_first(tables, "path = ? AND part = ?", os.fsencode(each.path), each.part) for each in origins]
-    known = [
-        row if row and row.origin.sha256 == origin.sha256 else None
-        for row, origin in zip(at_path, origins, strict=True)
-    ]
-    replaced = {row.id for row, same in zip(at_path, known, strict=True) if row and not same}
-    homeless = defaultdict[tuple[str, str], list[RecordingRow]](list)
-    for key in {(origin.sha256, origin.part) for origin, row in zip(origins, known, strict=True) if not row}:
-        for row in tables.recordings("sha256 = ? AND part = ?", *key):
-            if row.id in replaced or not os.path.lexists(row.origin.path):
-                homeless[key].append(row)
-    taken = {row.id for row in known if row}
+    same = {place: row for place, row in enumerate(at_path) if row and row.origin.sha256 == origins[place].sha256}
+    displaced = {row.id for place, row in enumerate(at_path) if row and place not in same}
+    taken = {row.id for row in same.values()}
     for place, origin in enumerate(origins):
-        if not known[place] and (
-            rows := [row for row in homeless.get((origin.sha256, origin.part), ()) if row.id not in taken]
-        ):
-            known[place] = found = max(rows, key=lambda row: Path(row.origin.path).name == Path(origin.path).name)
-            taken.add(found.id)
-    moved = [
-        replace(row, origin=origin) for row, origin in zip(known, origins, strict=True) if row and row.origin != origin
-    ]
-    # A recording whose file has been overwritten by another of the archive's must not point to that one's audio.
-    moved += [
-        replace(row, origin=row.origin._replace(path=f"{row.origin.path}.replaced"))
-        for row, same in zip(at_path, known, strict=True)
-        if row and same and row.id not in taken
-    ]
+        if place not in same:
+            copies = tables.recordings("sha256 = ? AND part = ?", origin.sha256, origin.part)
+            homeless = [row for row in copies if row.id in displaced or not os.path.lexists(row.origin.path)]
+            if homeless := [row for row in homeless if row.id not in taken]:
+                same[place] = max(homeless, key=lambda row: Path(row.origin.path).name == Path(origin.path).name)
+                taken.add(same[place].id)
+
+    known, moved = [row if row and row.id not in taken else None for row in at_path], []
+    for place, row in same.items():
+        if other := known[place]:  # overwritten by another of the archive's files, to whose audio it must not point
+            moved.append(replace(other, origin=other.origin._replace(path=f"{other.origin.path}.replaced")))
+        known[place] = here = replace(row, origin=origins[place])
+        moved += [here] if here != row else []
     tables.save_recordings(moved)
-    return [
-        replace(same, origin=origin) if same else row if row and row.id not in taken else None
-        for same, row, origin in zip(known, at_path, origins, strict=True)
-    ]
+    return known
 
 
 def follow_move(tables: ArchiveTables) -> None:
@@ -137,12 +123,9 @@ def _first(tables: ArchiveTables, condition: str, *values: object) -> RecordingR
 
 
 def _place(recording: Recording) -> tuple[str, str]:
-    audio = recording.audio
-    source, part = (
-        (audio.source, json.dumps([audio.start, audio.end, audio.channel]))
-        if isinstance(audio, Segment)
-        else (audio, "")
-    )
+    source, part = recording.audio, ""
+    if isinstance(source, Segment):
+        source, part = source.source, json.dumps([source.start, source.end, source.channel])
     if not isinstance(source, str | os.PathLike):
         raise UsageError("An archive holds files. For audio in memory, call `diarize`, or give `index` its vectors.")
     return os.path.abspath(source), part  # noqa: PTH100 - a link keeps its own name

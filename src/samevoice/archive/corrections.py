@@ -1,7 +1,7 @@
 """What people say about an archive's speakers. Each correction is a row of a log, and the last can be taken back."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +11,7 @@ from samevoice.archive import spans
 from samevoice.archive.records import Appearance, RecordingRow
 from samevoice.archive.settling import Identities, settle_people, settle_recording
 from samevoice.archive.spans import Spans
-from samevoice.archive.speech import Speech, pooled
+from samevoice.archive.speech import Speech
 from samevoice.archive.tables import ArchiveTables
 from samevoice.diarization.results import default_label
 from samevoice.formats.rttm import rttm_field
@@ -99,28 +99,23 @@ def split(tables: ArchiveTables, label: str, recordings: Sequence[RecordingRow])
     return history(tables, 1)[0]
 
 
-def assign(
-    tables: ArchiveTables, row: RecordingRow, span: Spans, label: str | None, listen: Callable[[], Clips | None]
-) -> Correction:
-    """The stretch becomes that person's alone. `listen` gives its vector if no stored turn can."""
-    if not len(turns := spans.minus(span, tables.erased(row.id))) or not spans.total(turns):
+def assignable(tables: ArchiveTables, row: RecordingRow, start: float, end: float) -> Spans:
+    """What lies between those seconds, but for the turns of forgotten people."""
+    turns = spans.minus(spans.of_seconds(np.minimum([start, end], row.seconds)), tables.erased(row.id))
+    if not spans.total(turns):
         raise UsageError(f"Nothing of {row.stem}, which ends at {row.seconds:.2f} s, lies in that stretch.")
-    person = (
-        None if label is None else require_person(tables, label) if label_number(label) else find_person(tables, label)
-    )
-    taken = [each.speech.within(turns) for each in tables.appearances(row.id) if each.person]
-    clip = (
-        pooled(taken)
-        if any(each.vector.any() for each in taken)
-        else listen()
-        if spans.total(turns) == spans.total(span)
-        else None
-    )
-    clip = clip or Clips(np.empty((1, 0), np.float32), Quality.of([[0, 0, 0]]))
-    is_new = person is None
-    correction = _log(tables, "assign", person := person or tables.new_person(), None, [row.id])
-    if is_new and label:
+    return turns
+
+
+def assign(tables: ArchiveTables, row: RecordingRow, turns: Spans, clip: Clips | None, label: str | None) -> Correction:
+    """The turns become that person's alone: a new one's, if the label is None or a new name."""
+    known = None
+    if label is not None:
+        known = find_person(tables, label) if label_number(label) is None else require_person(tables, label)
+    correction = _log(tables, "assign", person := known or tables.new_person(), None, [row.id])
+    if label and not known:
         rename(tables, person, checked_name(label))
+    clip = clip or Clips(np.empty((1, 0), np.float32), Quality.of([[0, 0, 0]]))
     speech = Speech(turns, np.empty((len(turns), 0), np.float32), clip.vectors[0], clip.quality[0])
     tables.add_appearance(row.id, Appearance(speech, person, since=correction, layer=correction))
     settle_recording(tables, row.id)

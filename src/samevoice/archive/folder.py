@@ -84,9 +84,12 @@ class ArchiveFolder:
     def _scorer(self) -> Scorer:
         return scorer_for(self.embedder)
 
+    def _is_empty(self) -> bool:
+        """An absent index is refused, before any model is loaded."""
+        with self._store.transaction() as tables:
+            return not tables.model()
+
     def _searching(self) -> AbstractContextManager[tuple[ArchiveTables, Gallery]]:
-        with self._store.transaction():  # an absent index is refused before a model is loaded
-            pass
         return self._store.searching(ModelRecord.of(self.embedder), self._scorer)
 
     @contextmanager

@@ -22,6 +22,7 @@ from samevoice.speakers import UnknownNameError
 from samevoice.speakers.tables import AMONG, VoiceTables, among
 from samevoice.support.arrays import Ints
 from samevoice.support.errors import InputError
+from samevoice.support.text import encodable
 
 FILE_NAME = "index.sqlite"
 _SAMPLE_MS = 10_000
@@ -37,10 +38,11 @@ INSERT INTO archive VALUES (NULL, 0, 0);
 CREATE TABLE recordings (
     id INTEGER PRIMARY KEY AUTOINCREMENT, stem TEXT, path BLOB, part TEXT, stamp TEXT, sha256 TEXT,
     detector TEXT, channels TEXT, least INTEGER, most INTEGER, has_own_count INTEGER,
-    formats TEXT, seconds REAL, detector_name TEXT, stem_key TEXT UNIQUE,
+    formats TEXT, seconds REAL, detector_name TEXT, stem_key TEXT,
     relative_path BLOB,  -- from the archive's folder
     stale INTEGER NOT NULL DEFAULT 0,  -- changes that its output files have yet to show
     erased BLOB);  -- when forgotten people speak
+CREATE INDEX recordings_by_stem ON recordings (stem_key);
 CREATE INDEX recordings_by_path ON recordings (path);
 CREATE INDEX recordings_by_content ON recordings (sha256);
 CREATE INDEX recordings_with_files ON recordings (stale) WHERE formats != '';
@@ -99,26 +101,20 @@ class ArchiveTables(VoiceTables):
         ]
 
     def recording(self, name: str | os.PathLike[str]) -> RecordingRow:
-        """By its stem, its file's path, or its file's name if no other has that."""
-        path, name = os.path.abspath(name), os.fspath(name)  # noqa: PTH100
+        """By its stem, its file's path, or the end of that path if no other has it."""
+        name, path = os.fspath(name), os.path.abspath(name)  # noqa: PTH100
+        ending = os.fsencode(os.sep + name)
         found = (
-            self.recordings(
-                "path = ? OR relative_path = ? AND ?", os.fsencode(path), self.relative(path), self.has_moved()
-            )
-            if os.path.exists(path)  # noqa: PTH110
-            else []
+            self.recordings("stem_key = ? AND stem = ?", stem_key(name), encodable(name))
+            or self.recordings("path = ?", os.fsencode(path))
+            or self.recordings("relative_path = ?", self.relative(path))
+            or self.recordings("stem_key = ?", stem_key(name))
+            or self.recordings("substr(path, ?) = ?", -len(ending), ending)
         )
-        found = (
-            found or self.recordings("stem_key = ?", stem_key(name)) or self.recordings("path = ?", os.fsencode(path))
-        )
+        if len(found) > 1:
+            raise UnknownNameError(f"The archive has several recordings called {name}: give the stem of one.")
         if not found:
-            ending = os.fsencode(os.sep + name)
-            found = self.recordings("substr(path, ?) = ?", -len(ending), ending)
-        if len(found) != 1:
-            problem = (
-                f"several recordings called {name}: give the stem of one" if found else f"no recording called {name}"
-            )
-            raise UnknownNameError(f"The archive has {problem}.")
+            raise UnknownNameError(f"The archive has no recording called {name}.")
         return found[0]
 
     def has_moved(self) -> bool:
@@ -135,14 +131,7 @@ class ArchiveTables(VoiceTables):
         self.execute_many(
             f"INSERT INTO recordings ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) ON CONFLICT (id) "
             f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in columns[1:])}, stale = stale + 1",
-            (
-                (
-                    *(row.id, row.stem, os.fsencode(row.origin.path), *row.origin[1:], *row.method),
-                    *(row.has_own_count, row.formats, row.seconds, row.detector_name),
-                    *(self.relative(row.origin.path) if row.origin.stamp else None, stem_key(row.stem)),
-                )
-                for row in rows
-            ),
+            map(self._columns_of, rows),
         )
 
     def new_recording_ids(self) -> "count[int]":
@@ -215,6 +204,11 @@ class ArchiveTables(VoiceTables):
         self.remove_clips(clips)
         for table in ("appearances", "turns"):
             self.execute(f"DELETE FROM {table} WHERE clip {AMONG}", [among(clips)])
+
+    def _columns_of(self, row: RecordingRow) -> tuple[object, ...]:
+        path, relative = os.fsencode(row.origin.path), self.relative(row.origin.path) if row.origin.stamp else None
+        rest = (row.has_own_count, row.formats, row.seconds, row.detector_name, relative, stem_key(row.stem))
+        return row.id, row.stem, path, *row.origin[1:], *row.method, *rest
 
     def _located(self, stored: tuple[bytes, str, str, str], relative: bytes | None, has_moved: bool) -> Origin:
         """A file of the same size in the same place beside the archive is taken to have moved with it."""
