@@ -72,5 +72,6 @@ onTokenRefused(() => {
 // A file dropped beside its target would otherwise replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 connect().then(showViews, (error) => {
-  if (error.status !== 401) fill(main, emptyState("alert", "The server does not answer", error.message, button("Try again", () => location.reload())));
+  const retry = button("Try again", () => location.reload());
+  if (error.status !== 401) fill(main, emptyState("alert", "The server does not answer", error.message, retry));
 });

@@ -55,7 +55,8 @@ function voiceRow({ name, clips, speech_seconds }, index) {
     change("Saving", "voices", { method: "PATCH", query: { name }, json: { name: to, merge: true } }, () => `Renamed ${name} to ${to}.`);
   }
   async function forget() {
-    const question = { title: `Forget ${name}?`, text: "Their voiceprints are erased from the library for good.", action: "Forget", kind: "danger" };
+    const text = "Their voiceprints are erased from the library for good.";
+    const question = { title: `Forget ${name}?`, text, action: "Forget", kind: "danger" };
     if (await confirmed(question)) change("Forgetting", "voices", { method: "DELETE", query: { name } }, () => `Forgot ${name}.`);
   }
   const action = (label, onclick, kind) => button(label, onclick, kind, { ariaLabel: `${label} ${name}`, focusKey: `${label} ${name}` });

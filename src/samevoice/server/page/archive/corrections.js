@@ -1,12 +1,12 @@
 // What a user can tell the archive. Each asks what it needs, says how it ended, and resolves to whether it was done.
 import { go, refresh } from "../lib/address.js";
 import { api } from "../lib/api.js";
-import { clock, nameOf } from "../lib/format.js";
+import { clock } from "../lib/format.js";
 import { perform } from "../lib/work.js";
 import { askCount } from "../recording/count.js";
-import { askText, confirmed } from "../widgets/dialogs.js";
+import { askName, confirmed } from "../widgets/dialogs.js";
 import { say } from "../widgets/toasts.js";
-import { personAddress, personFacts } from "./parts.js";
+import { personAddress, personCalled, personFacts } from "./parts.js";
 import { pickPerson } from "./picker.js";
 import { undo } from "./undo.js";
 
@@ -20,10 +20,9 @@ export async function correct(kind, json, onDone = refresh) {
 }
 
 export async function namePerson(person, onMerged) {
-  const name = await askText({ title: `Name ${person.guessed ? person.id : person.label}`, label: "Name", value: nameOf(person) ?? "", action: "Save" });
+  const name = await askName(person);
   if (!name) return false;
-  const unless404 = (error) => (error.status === 404 ? person : Promise.reject(error));
-  const holder = await perform("Checking the name", () => api("archive/person", { query: { label: name } }).catch(unless404));
+  const holder = await perform("Checking the name", async () => (await personCalled(name)) ?? person);
   if (!holder) return false;
   if (holder.id === person.id) return correct("name", { label: person.id, name });
   const text = `${personFacts(holder)}. If this is the same person, the two become one. If not, choose another name.`;
@@ -37,7 +36,9 @@ export async function mergePerson(person, onMerged) {
 }
 
 export async function forgetPerson({ id, label }) {
-  const text = "Their name, voiceprints, turns and words are erased from the archive and the files that it wrote. This cannot be undone. The recordings themselves stay.";
+  const text =
+    "Their name, voiceprints, turns and words are erased from the archive and the files that it wrote. " +
+    "This cannot be undone. The recordings themselves stay.";
   if (!(await confirmed({ title: `Forget ${label} for good?`, text, action: "Forget", kind: "danger" }))) return false;
   const outcome = await perform(`Forgetting ${label}`, () => api("archive/forget", { json: { label: id } }));
   if (!outcome) return false;

@@ -1,6 +1,6 @@
 // How the archive's people and their speech are shown, in any view.
 import { address } from "../lib/address.js";
-import { blob } from "../lib/api.js";
+import { api, blob } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { clock, counted, duration, nameOf, titleOf } from "../lib/format.js";
 import { playButton } from "../lib/player.js";
@@ -8,6 +8,10 @@ import { avatar } from "../widgets/avatar.js";
 
 const LONGEST_EXCERPT_SECONDS = 30;
 export const PAGE_ROWS = 50;
+
+// By their whole name or id; null if there is nobody.
+export const personCalled = (label, signal) =>
+  api("archive/person", { query: { label }, signal }).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
 export const personAddress = ({ id }) => address("person", { id });
 export const personLink = (person) => el("a.name", { href: personAddress(person), focusKey: person.id }, titleOf(person));

@@ -22,8 +22,7 @@ export function peopleView({ limits }) {
     undo.show().then((summary) => summary && showTotals(summary));
     const people = await load("Loading", ({ signal }) => api("archive/people", { query: { find, ...pageQuery(parameters) }, signal }));
     if (!people) return;
-    const add = el("a.button.primary", { href: address("recordings") }, "Add a recording");
-    const nobody = find ? el("p.muted", "No name holds that text.") : emptyState("person", "Nobody is here yet", "People appear as recordings join the archive.", add);
+    const nobody = find ? el("p.muted", "No name holds that text.") : nobodyYet();
     refill(list, people.length ? pagedList(people, personRow, "people", parameters) : nobody);
   }
 
@@ -33,6 +32,11 @@ export function peopleView({ limits }) {
 
   const review = el("a.button.primary", { href: address("review") }, "Review suggestions");
   return el("section.view", { show }, el("div.row.wrap", el("div.grow.title", el("h1", "People"), totals), undo, review), box, list);
+}
+
+function nobodyYet() {
+  const add = el("a.button.primary", { href: address("recordings") }, "Add a recording");
+  return emptyState("person", "Nobody is here yet", "People appear as recordings join the archive.", add);
 }
 
 function personRow(person) {

@@ -25,7 +25,10 @@ export function personView({ limits }) {
     }
     undo.show();
     const both = ({ signal }) =>
-      Promise.all([api("archive/person", { query: { label }, signal }), api("archive/recordings", { query: { label, ...pageQuery(parameters) }, signal })]);
+      Promise.all([
+        api("archive/person", { query: { label }, signal }),
+        api("archive/recordings", { query: { label, ...pageQuery(parameters) }, signal }),
+      ]);
     const answers = await load("Loading", both, { onFailure: showIfGone(body, "This person is not in the archive") });
     if (answers) refill(body, head(answers[0]), recordingsCard(...answers, parameters));
   }
@@ -34,8 +37,8 @@ export function personView({ limits }) {
     const { id, label } = person;
     const follow = (correction) => (view.hidden ? refresh() : go("person", { id: correction.person }));
     async function downloadClips() {
-      const isCut = person.seconds > 60 * limits.clip_minutes;
-      if ((await download(`${label}.zip`, "archive/clips", { label: id })) && isCut) say(`The file has the surest ${limits.clip_minutes} minutes of ${label}.`);
+      const isSaved = await download(`${label}.zip`, "archive/clips", { label: id });
+      if (isSaved && person.seconds > 60 * limits.clip_minutes) say(`The file has the surest ${limits.clip_minutes} minutes of ${label}.`);
     }
     const action = (symbol, text, onclick, focusKey = text) => button([icon(symbol), text], onclick, "plain", { focusKey });
     const actions = el(
@@ -58,7 +61,8 @@ export function personView({ limits }) {
     function recordingRow(recording) {
       const { stem, name, speakers, sample } = recording;
       const onchange = ({ target }) => (target.checked ? ticked.add(stem) : ticked.delete(stem));
-      const tick = el("input", { type: "checkbox", checked: ticked.has(stem), onchange, ariaLabel: `Someone else in ${name}`, focusKey: `Tick ${stem}` });
+      const ariaLabel = `Someone else in ${name}`;
+      const tick = el("input", { type: "checkbox", checked: ticked.has(stem), onchange, ariaLabel, focusKey: ariaLabel });
       const link = el("a.name", { href: address("recording", { name: stem, at: sample?.start }) }, name);
       const facts = el("small", `${duration(speakers[person.label])} of talk `, missingTag(recording));
       return el("li", canSplit && tick, el("div.grow", link, facts), sample && !recording.missing && excerptButton(sample));
@@ -66,7 +70,8 @@ export function personView({ limits }) {
     const canSplit = person.recordings > 1;
     const advice = canSplit && el("small", "Someone else in some of them? Tick those, and split them off.");
     const heading = el("div.grow", el("h2", counted(person.recordings, "recording")), advice);
-    return el("div.card", el("div.row.wrap", heading, canSplit && button("Split off", split, "plain", { focusKey: "Split" })), pagedList(recordings, recordingRow, "person", parameters));
+    const splitOff = canSplit && button("Split off", split, "plain", { focusKey: "Split" });
+    return el("div.card", el("div.row.wrap", heading, splitOff), pagedList(recordings, recordingRow, "person", parameters));
   }
 
   const view = el("section.view", { show }, el("div.row.spread", backLink("All people", address("people")), undo), body);

@@ -4,7 +4,7 @@ import { button, el, fill, icon } from "../lib/dom.js";
 import { counted, titleOf } from "../lib/format.js";
 import { latestOnly } from "../lib/work.js";
 import { ask, choices } from "../widgets/dialogs.js";
-import { sampleButtons } from "./parts.js";
+import { personCalled, sampleButtons } from "./parts.js";
 
 const MOST_OFFERED = 20;
 
@@ -17,18 +17,24 @@ export function pickPerson({ title, except, stem, orNew = false }) {
 
   async function offer(answer) {
     const find = field.value.trim();
-    const queries = [stem && { stem, find }, { find, limit: MOST_OFFERED }].filter(Boolean);
-    const lists = await load("Loading", ({ signal }) => Promise.all(queries.map((query) => api("archive/people", { query, signal }))));
+    const lists = await load("Loading", ({ signal }) =>
+      Promise.all([
+        find && personCalled(find, signal),
+        stem && api("archive/people", { query: { stem, find }, signal }),
+        api("archive/people", { query: { find, limit: MOST_OFFERED }, signal }),
+      ]),
+    );
     if (!lists) return;
-    const people = [...new Map(lists.flat().map((person) => [person.id, person])).values()].filter(({ id }) => id !== except);
-    const isTyped = ({ label }) => label.toLowerCase() === find.toLowerCase();
+    const people = new Map(lists.flat().filter(Boolean).map((person) => [person.id, person]));
+    people.delete(except);
     const personRow = (person) => {
       const parts = [el("span.grow.name", titleOf(person)), el("small", counted(person.recordings, "recording"))];
       return el("li", button(parts, () => answer(person), "item"), sampleButtons(person)[0]);
     };
-    const newcomer = button([icon("plus"), el("span.name", find ? `Someone new: ${find}` : "Someone new")], () => answer({ id: find || null }), "item");
-    const rows = [...people.filter(isTyped), ...people.filter((person) => !isTyped(person))].map(personRow);
-    if (orNew && !people.some(isTyped)) rows.splice(find ? rows.length : 0, 0, el("li", newcomer));
+    const newName = el("span.name", find ? `Someone new: ${find}` : "Someone new");
+    const newcomer = button([icon("plus"), newName], () => answer({ id: find || null }), "item");
+    const rows = [...people.values()].map(personRow);
+    if (orNew && !lists[0]) rows.splice(find ? rows.length : 0, 0, el("li", newcomer));
     fill(list, rows.length ? rows : el("li.muted", "Nobody else has such a name."));
   }
 

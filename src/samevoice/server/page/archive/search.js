@@ -8,10 +8,11 @@ import { keepQuery, keptQuery } from "../lib/queries.js";
 import { latestOnly } from "../lib/work.js";
 import { audioInput, chosenFile } from "../widgets/audio-input.js";
 import { emptyState, showIfGone } from "../widgets/empty.js";
-import { PAGE_ROWS, excerptButton, pagedList, personAddress } from "./parts.js";
+import { PAGE_ROWS, excerptButton, pagedList, personAddress, personCalled } from "./parts.js";
 import { missingTag } from "./recordings.js";
 
 const MOST_HITS = 1000;
+const MOST_OFFERED = 20;
 
 // Enter searches for the name, and `onTyping(text)` hears each letter before that.
 export function searchBox(limits, onTyping) {
@@ -45,8 +46,8 @@ export function searchView({ limits, calibrated }) {
   }
 
   const lead = "Find everywhere that someone speaks in the archive: by their name, by a clip, or with your microphone.";
-  const caveat = !calibrated && el("p.note.warn", "This model has no calibration, so a clip finds nobody until the archive has enough people to learn from.");
-  return el("section.view", { show }, el("h1", "Search"), el("p.lead", lead), box, caveat, results);
+  const caveat = "This model has no calibration, so a clip finds nobody until the archive has enough people to learn from.";
+  return el("section.view", { show }, el("h1", "Search"), el("p.lead", lead), box, !calibrated && el("p.note.warn", caveat), results);
 }
 
 async function byVoice(parameters, watch) {
@@ -57,20 +58,22 @@ async function byVoice(parameters, watch) {
 
 // Part of a name will do, and so will a name in other letters' case.
 async function byName(parameters, { signal }) {
-  const people = await api("archive/people", { query: { find: parameters.name, limit: 12 }, signal });
-  const exact = people.find(({ label }) => label === parameters.name) ?? people.find(({ label }) => label.toLowerCase() === parameters.name.toLowerCase());
-  if (!exact && people.length > 1) {
+  const { name } = parameters;
+  const named = await personCalled(name, signal);
+  const people = named ? [named] : await api("archive/people", { query: { find: name, limit: MOST_OFFERED }, signal });
+  if (people.length > 1) {
     const offers = people.map(({ label }) => el("a.button", { href: address("search", { name: label }) }, el("span.name", label)));
     return el("div.card", el("h2", "Whom do you mean?"), el("div.row.wrap.offers", offers));
   }
-  const hits = await api("search", { form: { name: (exact ?? people[0])?.id ?? parameters.name, limit: MOST_HITS }, signal });
+  const hits = await api("search", { form: { name: people[0]?.id ?? name, limit: MOST_HITS }, signal });
   return el("div.card", hitList(hits, parameters));
 }
 
 function hitList(hits, parameters) {
   if (!hits.length) return emptyState("search", "Nobody in the archive", "No voice there is near enough to be this person's.");
   const first = PAGE_ROWS * ((parameters.page ?? 1) - 1);
-  const found = `${hits.length === MOST_HITS ? "The best " : ""}${counted(hits.length, "turn")} in ${counted(new Set(hits.map(({ stem }) => stem)).size, "recording")}`;
+  const recordings = new Set(hits.map(({ stem }) => stem));
+  const found = `${hits.length === MOST_HITS ? "The best " : ""}${counted(hits.length, "turn")} in ${counted(recordings.size, "recording")}`;
   const playAll = button("Play all", () => playInTurn(node.querySelectorAll(".play")), "link");
   const node = el("div.stack", el("div.row.spread", el("h2", found), playAll), pagedList(hits.slice(first), hitRow, "search", parameters));
   return node;
@@ -80,5 +83,6 @@ function hitRow(hit) {
   const { stem, name, start, end, speaker, words, missing } = hit;
   const where = el("a.name", { href: address("recording", { name: stem, at: start }) }, `${name} at ${clock(start)} · ${duration(end - start)}`);
   const who = el("a.name", { href: personAddress({ id: speaker }) }, speaker);
-  return el("li.hit", !missing && excerptButton(hit), el("div.grow", who, el("small.row", where, missingTag(hit))), words && el("small.sure", capitalised(words)));
+  const howSure = words && el("small.sure", capitalised(words));
+  return el("li.hit", !missing && excerptButton(hit), el("div.grow", who, el("small.row", where, missingTag(hit))), howSure);
 }

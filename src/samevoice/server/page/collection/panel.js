@@ -85,7 +85,8 @@ export class Panel {
     const [{ cluster, words }] = hits;
     this.map.mark(null, hits.map((each) => each.row));
     this.map.reveal(cluster);
-    return [...query, this.clusterHead(cluster), el("p.note", words ? capitalised(words) : "The nearest voice. This model cannot tell whether it is the same person."), this.clipList("Matching clips", hits, "Score")];
+    const howSure = words ? capitalised(words) : "The nearest voice. This model cannot tell whether it is the same person.";
+    return [...query, this.clusterHead(cluster), el("p.note", howSure), this.clipList("Matching clips", hits, "Score")];
   }
 
   clusterHead(cluster) {

@@ -28,7 +28,7 @@ export function api(path, { query = {}, form, json, method, type = "json", signa
   request.responseType = type;
   const headers = { Authorization: token() && `Bearer ${token()}`, "Content-Type": json && "application/json", "Samevoice-Run": run };
   for (const [name, value] of Object.entries(headers)) if (value) request.setRequestHeader(name, value);
-  if (form && report) request.upload.onprogress = ({ loaded, total }) => (loaded < total ? report("Uploading", loaded / total) : report());
+  if (form && report) request.upload.onprogress = ({ loaded, total }) => report(undefined, loaded < total && loaded / total);
   signal?.addEventListener("abort", () => request.abort());
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

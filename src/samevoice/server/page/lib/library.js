@@ -1,5 +1,5 @@
 // Changes to the library of voices. Each asks before it joins two voices, says how it ended, and can be undone.
-import { askText, confirmed } from "../widgets/dialogs.js";
+import { askName, confirmed } from "../widgets/dialogs.js";
 import { say } from "../widgets/toasts.js";
 import { refresh } from "./address.js";
 import { api } from "./api.js";
@@ -28,10 +28,8 @@ export async function change(title, path, options, inWords) {
 
 // Asks for the name of a cluster or of a recording's speaker, and sends it to `path`.
 export async function nameVoice(voice, path, fields) {
-  const present = nameOf(voice);
-  const text = "The voice is enrolled, so that it is recognised next time.";
-  const name = await askText({ title: `Name ${voice.guessed ? voice.id : voice.label}`, text, label: "Name", value: present ?? "", action: "Save" });
-  if (name && (await mayTake(name, present))) await change("Enrolling", path, { json: { ...fields, name } }, enrolled);
+  const name = await askName(voice, "The voice is enrolled, so that it is recognised next time.");
+  if (name && (await mayTake(name, nameOf(voice)))) await change("Enrolling", path, { json: { ...fields, name } }, enrolled);
 }
 
 export function enrolled({ name, added, clips, skipped, warnings }) {

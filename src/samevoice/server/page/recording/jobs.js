@@ -39,7 +39,7 @@ function jobRow(job) {
   const { id, file, state, detail } = job;
   const outcome = state === "done" ? el("small", "Ready") : el("small.bad", detail ?? "Cancelled");
   const action = isUnfinished(job) ? "Cancel" : "Remove";
-  const remove = button(action, async () => (await cancelJob(id)) && refresh(), "plain", { ariaLabel: `${action} ${file}`, focusKey: `Remove ${id}` });
+  const remove = button(action, () => cancelJob(id).then(refresh), "plain", { ariaLabel: `${action} ${file}`, focusKey: `Remove ${id}` });
   const name = el("a.name", { href: address("recording", { job: id }), focusKey: id }, file);
   return el("li", el("div.grow", name, isUnfinished(job) ? progressLine(file) : outcome), remove);
 }

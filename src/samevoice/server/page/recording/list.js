@@ -21,11 +21,11 @@ export function recordingsView({ archive, limits }) {
 
   async function onFiles(files) {
     if (!isCountUsable()) return;
-    const fields = { speakers: count.value.trim(), ...(archive ? {} : { keep: true }) };
+    const speakers = count.value.trim();
+    const [path, fields] = archive ? ["archive/recordings", { speakers }] : ["diarize", { speakers, keep: true }];
     count.value = "";
     for (const file of files) {
-      const upload = ({ signal, report }) =>
-        api(archive ? "archive/recordings" : "diarize", { form: { audio: file, ...fields }, signal, report: (_, share) => report(undefined, share) });
+      const upload = (watch) => api(path, { form: { audio: file, ...fields }, ...watch });
       const job = await perform(`Uploading ${file.name}`, upload, { cancellable: true });
       if (!job) continue;
       if (files.length === 1 && !view.hidden) return go("recording", { job: job.id });

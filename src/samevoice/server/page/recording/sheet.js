@@ -22,11 +22,7 @@ export function recordingSheet(source, first, formats) {
     tape.play(turn.start);
   }
   const chart = timeline(tape, { onTurn: pick, onStretch: selection?.select });
-  const downloads = Object.entries(formats).map(([format, suffix]) =>
-    button(FORMAT_NAMES[format] ?? format.toUpperCase(), () => download(first.name + suffix, `${path}/result`, { ...query, format }), "link"),
-  );
-  const downloadRow = el("div.row.wrap.downloads", { role: "group", ariaLabel: "Download" }, el("small.row", icon("download"), "Download"), downloads);
-  const [lines, facts, notes] = [transcript(tape, pick, downloadRow), el("p.lead"), el("div.stack")];
+  const [lines, facts, notes] = [transcript(tape, pick, downloads(source, first.name, formats)), el("p.lead"), el("div.stack")];
 
   function show(lanes) {
     const { speakers, turns, detector, missing } = lanes;
@@ -55,4 +51,12 @@ export function recordingSheet(source, first, formats) {
     el("div.card", chart, selection, notes),
     lines,
   );
+}
+
+function downloads({ path, query }, stem, formats) {
+  const links = Object.entries(formats).map(([format, suffix]) => {
+    const save = () => download(stem + suffix, `${path}/result`, { ...query, format });
+    return button(FORMAT_NAMES[format] ?? format.toUpperCase(), save, "link");
+  });
+  return el("div.row.wrap.downloads", { role: "group", ariaLabel: "Download" }, el("small.row", icon("download"), "Download"), links);
 }

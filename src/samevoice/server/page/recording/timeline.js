@@ -14,7 +14,8 @@ export function timeline(tape, { onTurn, onStretch }) {
   const percent = (time) => `${(100 * time) / seconds}%`;
   const spanning = ({ start, end }) => ({ "--start": percent(start), "--length": percent(end - start) });
   const playPause = button("", tape.toggle, "round.play.large");
-  const [time, ruler, playhead, heads, lanes, stretch] = ["span.figure", "div.ruler", "div.playhead", "div", "div", "div"].map((each) => el(each));
+  const [time, ruler, playhead] = [el("span.figure"), el("div.ruler"), el("div.playhead")];
+  const [heads, lanes, stretch] = [el("div"), el("div"), el("div")];
   const wave = el("div.wave", { tabIndex: 0, role: "slider", ariaLabel: "Position", ariaValueMin: 0, ariaValueMax: seconds });
   const tracks = el("div.tracks", ruler, wave, lanes, stretch, playhead);
   const scroller = el("div.scroller", { tabIndex: -1 }, tracks);
@@ -85,7 +86,8 @@ export function timeline(tape, { onTurn, onStretch }) {
   tape.addEventListener("change", showTape);
   showTape();
   const zooms = el("div.row", iconButton("minus", "Zoom out", () => zoomBy(0.5)), iconButton("plus", "Zoom in", () => zoomBy(2)));
-  const node = el("div.stack", el("div.timeline", el("div.heads", el("div.transport", playPause), heads), scroller), el("div.row.spread", time, zooms));
+  const leftColumn = el("div.heads", el("div.transport", playPause), heads);
+  const node = el("div.stack", el("div.timeline", leftColumn, scroller), el("div.row.spread", time, zooms));
   return Object.assign(node, {
     showPeaks(given) {
       peaks = given;

@@ -16,11 +16,11 @@ export function transcript(tape, onLine, beside) {
   });
 
   function show({ speakers, turns, cues }) {
-    const places = new Map(speakers.map(({ id }, index) => [id, index]));
+    const whoIs = (speaker, index) => [el("span.dot", { "--colour": colour(index) }), el("span.name", titleOf(speaker))];
     lines = cues ?? turns;
     controls = lines.map((line) => {
-      const place = places.get(line.speaker);
-      const who = place === undefined ? el("span.who") : el("span.who", el("span.dot", { "--colour": colour(place) }), el("span.name", titleOf(speakers[place])));
+      const place = speakers.findIndex(({ id }) => id === line.speaker);
+      const who = el("span.who", place >= 0 && whoIs(speakers[place], place));
       const what = cues ? el("span.said", { dir: "auto" }, line.text) : el("small", duration(line.end - line.start));
       return button([el("small.figure", clock(line.start)), who, what], () => onLine(line), "item", { focusKey: `Line at ${line.start}` });
     });

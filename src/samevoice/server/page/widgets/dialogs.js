@@ -1,5 +1,6 @@
 // Questions. Each resolves to its answer, or to null if it is cancelled.
 import { button, el } from "../lib/dom.js";
+import { nameOf } from "../lib/format.js";
 
 // `content(answer)` makes what stands under the title; `submit(answer)` is what Enter does.
 export function ask({ title, text, content, submit }) {
@@ -36,3 +37,7 @@ export function askText({ title, text, label, value = "", action, faultOf = (giv
   }
   return ask({ title, text, submit, content: (answer) => [input, fault, choices(answer, el("button.primary", action))] });
 }
+
+// For a person, a lane or a cluster. A guess is offered, so that Enter confirms it.
+export const askName = (voice, text) =>
+  askText({ title: `Name ${voice.guessed ? voice.id : voice.label}`, text, label: "Name", value: nameOf(voice) ?? "", action: "Save" });
