@@ -91,6 +91,13 @@ def test_suggested_pairs_are_answered_by_ear_and_keyboard(page, archive_server):
     expect(heading(page, "Nothing is left to review")).to_be_visible()
 
 
+def test_two_voices_in_the_same_recordings_are_parted_there(page, archive_server):
+    page.route("**/suggestions*", lambda route: route.fulfill(json=[suggestion("two", archive_server, "speaker-3")]))
+    page.goto(f"{archive_server.url}/#review")
+    button(page, "Two people").click()
+    expect(heading(page, "tuesday.wav")).to_be_visible()
+
+
 def suggestion(kind, server, label, other=None, stems=()):
     """The examples' voices are too easy for the archive to have doubts of its own."""
     person, other = (each and server.get(f"/v1/archive/person?label={each}").json() for each in (label, other))

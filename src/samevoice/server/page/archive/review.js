@@ -1,11 +1,12 @@
 // Review: the pairs that the archive is least sure of, one at a time, by ear and keyboard.
-import { address } from "../lib/address.js";
+import { address, go } from "../lib/address.js";
 import { api } from "../lib/api.js";
 import { backLink, button, el, fill, refill } from "../lib/dom.js";
 import { clock, counted, nameOf } from "../lib/format.js";
 import { playInTurn, stopPlaying } from "../lib/player.js";
 import { latestOnly } from "../lib/work.js";
 import { emptyState } from "../widgets/empty.js";
+import { say } from "../widgets/toasts.js";
 import { correct } from "./corrections.js";
 import { excerptButton, personAvatar, personFacts, personLink } from "./parts.js";
 import { undoButton } from "./undo.js";
@@ -59,7 +60,8 @@ export function reviewView() {
       return refill(body, el("div.card", emptyState("check", "Nothing is left to review", text)));
     }
     const [{ text, sides, yes, no }] = waiting;
-    const answers = [keyed("Same person", "Y", () => answer(yes), "primary"), keyed("Two people", "N", () => answer(no)), keyed("Skip", "S", skip)];
+    const part = () => (no ? answer(no) : partByHand(sides[1]));
+    const answers = [keyed("Same person", "Y", () => answer(yes), "primary"), keyed("Two people", "N", part), keyed("Skip", "S", skip)];
     refill(body, el("p.lead", text), el("div.pair", sides.map(sideCard)), el("div.row.wrap.answers", answers));
   }
 
@@ -76,14 +78,14 @@ export function reviewView() {
 function question({ kind, person, other, score, stems, samples, other_samples }) {
   const label = person.id;
   if (kind === "two") {
-    const among = (count) => `In ${counted(count, "recording")}`;
+    const among = (count) => (stems.length ? `In ${counted(count, "recording")}` : "In the same recordings");
     return {
       text: "The archive has these as one person. Listen: is that right?",
       people: [label],
       doubt: -score,
       sides: [[person, samples, among(person.recordings - stems.length)], [person, other_samples, among(stems.length)]],
       yes: ["distinguish", { label }],
-      no: ["split", { label, stems }],
+      no: stems.length && ["split", { label, stems }],
     };
   }
   const isNamed = (each) => nameOf(each) && !each.guessed;
@@ -96,6 +98,12 @@ function question({ kind, person, other, score, stems, samples, other_samples })
     yes: ["merge", { source, target }],
     no: ["distinguish", { label, other: other.id }],
   };
+}
+
+// Two voices that share all their recordings cannot be split by recording.
+function partByHand([, [{ stem, start }]]) {
+  go("recording", { name: stem, at: start });
+  say("Both speak in this recording. Give the second voice's turns to someone else.");
 }
 
 function sideCard([person, samples, caption], side) {
