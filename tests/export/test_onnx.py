@@ -45,6 +45,10 @@ def test_sherpa_onnx_tells_voices_apart_with_the_export(exported_campplus, share
 
 def test_quantised_campplus_keeps_its_accuracy_on_noisy_speech(campplus, exported_campplus, shared, tmp_path):
     assert export_model(campplus, tmp_path / "small.onnx", waveform=True, quantise=True).precision == "int8"
+    batch = open_session((tmp_path / "small.onnx").read_bytes()).run(
+        None, {"samples": np.stack([CLIPS[1], CLIPS[1][::-1]])}
+    )[0]
+    assert (batch * run(tmp_path / "small.onnx", [CLIPS[1], CLIPS[1][::-1].copy()])).sum(axis=1).min() > 0.99
     assert (tmp_path / "small.onnx").stat().st_size < 0.5 * exported_campplus.stat().st_size
     folder = shared / "data" / "wild"
     clips = [soundfile.read(folder / n, dtype="float32")[0] for n in (folder / "files.csv").read_text().split()[1:9]]

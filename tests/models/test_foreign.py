@@ -6,6 +6,7 @@ import onnx
 import onnxruntime
 import pytest
 import sherpa_onnx
+import soundfile
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
@@ -222,3 +223,22 @@ def test_a_function_s_vectors_are_never_taken_from_the_cache(voices):
 def test_a_function_of_another_kind_is_refused(function, message):
     with pytest.raises(ModelError, match=message):
         samevoice.load(function)
+
+
+def test_an_onnx_file_is_calibrated_and_remembered_by_a_library_and_an_archive(cli, voices, tmp_path):
+    model = ["--model", exported(tmp_path / "model.onnx", "nemo"), "--front-end", "nemo"]
+    clip, library = voices / "voice-a-01.opus", ["--library", tmp_path / "voices.sqlite"]
+    assert cli("enroll", "Ann", clip, *model, *library).status == 0
+    assert cli("identify", clip, *library, "--threshold", 0.999).stdout.count("Ann") == 1
+    assert cli("index", clip, "-o", tmp_path / "archive", *model).status == 0
+    assert clip.name in cli("search", clip, tmp_path / "archive", "--threshold", 0.9).stdout
+
+    samevoice.export_model("builtin", tmp_path / "builtin.onnx")
+    for file in voices.glob("voice-?-0[1-4].opus"):
+        for rate in (13_000, 19_000):  # another speed makes another speaker
+            (folder := tmp_path / "speakers" / f"{file.stem[6]}{rate}").mkdir(parents=True, exist_ok=True)
+            soundfile.write(folder / f"{file.stem}.wav", read_audio(file), rate)
+    calibrating = cli("calibrate", tmp_path / "speakers", "--model", tmp_path / "builtin.onnx", "-o", tmp_path / "out")
+    assert calibrating.status == 0, calibrating.stderr
+    (tmp_path / "builtin.onnx").unlink()
+    assert samevoice.verify(clip, clip, model=tmp_path / "out").same

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from samevoice.nets.layers import BasicBlock, Lengths, Stage, as_image, conv2d, masked, statistics, strided
+from samevoice.nets.layers import BasicBlock, BlockSequence, Lengths, as_image, conv2d, masked, statistics, strided
 
 SEGMENT_FRAMES = 100
 GROWTH = 32
@@ -41,13 +41,13 @@ def _averaging(members: Tensor) -> Tensor:
     return members / members.sum(-1, keepdim=True).clamp(min=1)
 
 
-class Head(nn.Module):
+class ResidualHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.conv1 = conv2d(1, 32, 3)
         self.bn1 = nn.BatchNorm2d(32)
-        self.layer1 = Stage(BasicBlock(32, 32, (2, 1)), BasicBlock(32, 32))
-        self.layer2 = Stage(BasicBlock(32, 32, (2, 1)), BasicBlock(32, 32))
+        self.layer1 = BlockSequence(BasicBlock(32, 32, (2, 1)), BasicBlock(32, 32))
+        self.layer2 = BlockSequence(BasicBlock(32, 32, (2, 1)), BasicBlock(32, 32))
         self.conv2 = conv2d(32, 32, 3, (2, 1))
         self.bn2 = nn.BatchNorm2d(32)
 
@@ -86,7 +86,7 @@ class DenseLayer(nn.Module):
 class CamPlusPlus(nn.Module):
     def __init__(self, dimensions: int = 192) -> None:
         super().__init__()
-        self.head = Head()
+        self.head = ResidualHead()
         channels = 128
         self.xvector = nn.ModuleDict()
         self.xvector["tdnn"] = _named(

@@ -42,7 +42,7 @@ class SqueezeExcite(nn.Module):
         return x * gate.unsqueeze(2)
 
 
-class Block(nn.Module):
+class SeRes2Block(nn.Module):
     def __init__(self, channels: int, dilation: int) -> None:
         super().__init__()
         self.tdnn1 = _tdnn(channels, channels, 1)
@@ -82,7 +82,7 @@ class Ecapa(nn.Module):
         super().__init__()
         self.stride = stride
         self.input_tdnn = _tdnn(80, channels, 5, stride)
-        self.block1, self.block2, self.block3 = (Block(channels, max(1, reach // stride)) for reach in (2, 3, 4))
+        self.block1, self.block2, self.block3 = (SeRes2Block(channels, max(1, reach // stride)) for reach in (2, 3, 4))
         self.cat_tdnn = nn.Conv1d(3 * channels, 3 * channels, 1)
         self.cat_bn = nn.BatchNorm1d(3 * channels)
         self.pool = AttentivePool(3 * channels, max(64, channels // 2))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import hardtanh
 
-from samevoice.nets.layers import Lengths, Stage, as_image, conv2d, masked, shortcut, statistics, strided
+from samevoice.nets.layers import BlockSequence, Lengths, as_image, conv2d, masked, shortcut, statistics, strided
 
 
 def _activation(x: Tensor, lengths: Lengths) -> Tensor:
@@ -27,7 +27,7 @@ class Fusion(nn.Module):
         return first + second + lean * (first - second)
 
 
-class Block(nn.Module):
+class Res2NetBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int, fused: bool) -> None:
         super().__init__()
         self.width = width = outputs * 26 // 128
@@ -48,9 +48,12 @@ class Block(nn.Module):
         return _activation(self.bn3(self.conv3(torch.cat([first, second], 1))) + self.shortcut(x), lengths)
 
 
-def _stage(inputs: int, blocks: int, stride: int, fused: bool) -> Stage:
+def _stage(inputs: int, blocks: int, stride: int, fused: bool) -> BlockSequence:
     outputs = 2 * inputs
-    return Stage(Block(inputs, outputs, stride, fused), *(Block(outputs, outputs, 1, fused) for _ in range(blocks - 1)))
+    return BlockSequence(
+        Res2NetBlock(inputs, outputs, stride, fused),
+        *(Res2NetBlock(outputs, outputs, 1, fused) for _ in range(blocks - 1)),
+    )
 
 
 class ERes2NetV2(nn.Module):

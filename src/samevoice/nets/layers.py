@@ -74,7 +74,7 @@ class BasicBlock(nn.Module):
         return masked((self.bn2(self.conv2(y)) + self.shortcut(x)).relu(), lengths)
 
 
-class Stage(nn.Sequential):
+class BlockSequence(nn.Sequential):
     """Blocks in a row, all told the same lengths."""
 
     def forward(self, x: Tensor, lengths: Lengths = None) -> Tensor:

@@ -9,7 +9,7 @@ from samevoice.support.arrays import Floats, unit
 
 FLOAT_COSINE = 0.9999
 INT8_COSINE = 0.985
-"""For the worst of the check's clips, of 1 s. Real speech then has a mean above 0.99 and a worst above 0.95."""
+"""For the worst of the check's clips, which is a short one and so well below the mean of real speech."""
 
 Embed = Callable[[Sequence[Floats]], Floats]
 

@@ -17,7 +17,7 @@ from samevoice.support.derived import derived
 from samevoice.support.errors import require_extra
 from samevoice.support.progress import log
 
-PREPARATION_VERSION = 8
+PREPARATION_VERSION = 9
 """Raise it with any change to how graphs are quantised or optimised."""
 
 PROCESSOR = frozenset(name for name, present in __cpu_features__.items() if present)

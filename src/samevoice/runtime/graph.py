@@ -12,10 +12,11 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 from samevoice.models.model import Model
 from samevoice.support.errors import ModelError
 
-# ONNX Runtime's passes that move transposes about. They undo a layout that has been chosen with care.
+# ONNX Runtime's passes that change layouts or move transposes about. They undo a layout that has been chosen with care.
 _LAYOUT_PASSES = [
     "TransposeOptimizer",
     "TransposeOptimizer_CPUExecutionProvider",
+    "NchwcTransformer",
     "NhwcTransformer",
     "QDQPropagationTransformer",
     "MatmulTransposeFusion",

@@ -56,13 +56,12 @@ class Rewriter(LayoutEditor):
             return False
         kernel, bias = self._kernel_and_bias(node)
         output = self.grids.after_activation(node)
-        steps = self.grids[output].steps
+        steps, zero = self.grids[output]
         inputs = [node.input[0], self.constant((kernel.T / steps).T), self.constant(bias / steps)]
         counts = self.emit("Conv", inputs, **attributes(node))
-        counts = self.emit("Transpose", [counts], perm=[0, *range(2, kernel.ndim), 1])
-        self.floats[output] = Scaled(counts, steps, np.zeros_like(steps))
-        self.as_codes(output)
-        del self.floats[output]
+        codes = self.emit("QuantizeLinear", [counts, self.one, self.zero_point(zero)])
+        codes = self.emit("Transpose", [codes], perm=[0, *range(2, kernel.ndim), 1])
+        self.codes[output] = Scaled(codes, steps, np.full_like(steps, zero))
         return True
 
     def _conv(self, node: onnx.NodeProto) -> bool:
