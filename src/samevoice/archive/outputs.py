@@ -23,6 +23,7 @@ from samevoice.formats.rttm import rttm_speakers
 from samevoice.formats.tables import path_cell, text_cell
 from samevoice.speakers.store import VoiceStore
 from samevoice.speakers.tables import AMONG, among
+from samevoice.support.cancellation import check_cancelled
 from samevoice.support.storage import file_sha256, replacing
 
 SPEAKERS_FILE = "speakers.csv"
@@ -53,7 +54,9 @@ def write_files(store: VoiceStore[ArchiveTables], *, check_all: bool = False) ->
             if stale or not all((folder / name).exists() for name in file_names(stem, formats))
         ]
         for first in range(0, len(due), _RECORDINGS_AT_ONCE):
+            check_cancelled()
             left += _write_recordings(store, due[first : first + _RECORDINGS_AT_ONCE])
+        check_cancelled()
         with store.transaction() as tables:
             listing = speakers_csv(_appearances(tables))
         return left + _replace(store, {SPEAKERS_FILE: listing})
