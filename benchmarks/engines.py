@@ -50,7 +50,7 @@ def prepare(name):
     if name != "wavlm-large":
         samevoice.export_model(folder, folder / "plain.onnx")
     for precision in ("auto", "exact"):
-        samevoice.load(folder, precision=precision).embed_samples(clips_of(8 if precision == "auto" else 1))
+        samevoice.load(folder, precision=precision)
 
 
 def peer(name, threads):

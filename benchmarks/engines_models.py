@@ -1,15 +1,14 @@
 """The models and clips of the engine benchmarks, and the eager PyTorch that the engines are measured beside."""
 
-import runpy
-
 import numpy as np
 
 from benchmarks.harness import SHARED, campplus
 from samevoice.audio.samples import read_audio
-from samevoice.models.model import ARCHITECTURES, Model
+from samevoice.models.families import ARCHITECTURES
+from samevoice.models.model import Model
 from samevoice.models.resolve import resolve
 from samevoice.models.wavlm import Backbone, wavlm_network
-from tests.standins import standin_model
+from tests.standins import standin_model, standin_tensor
 
 NAMES = ["campplus", "resnet34", "eres2netv2", "ecapa-teacher", "ecapa-student", "wavlm-large"]
 
@@ -22,10 +21,9 @@ def model_of(name):
         return standin_model(name)
     from samevoice.nets import tensor_shapes
 
-    tensor = runpy.run_path(str(SHARED / "reference" / "standin.py"))["tensor"]
     network = wavlm_network(Backbone(), 512, 250)
     shapes = tensor_shapes(network.family, network.sizes)
-    return Model(name, network, "waveform", {key: tensor(key, shape) for key, shape in shapes.items()})
+    return Model(name, network, "waveform", {key: standin_tensor(key, shape) for key, shape in shapes.items()})
 
 
 def clips_of(count):

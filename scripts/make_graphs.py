@@ -1,6 +1,7 @@
 """Regenerate the weightless ONNX graphs that ship in the package. Run it after changing a network."""
 
-from samevoice.models.model import ARCHITECTURES, GRAPHS
+from samevoice.models.families import ARCHITECTURES
+from samevoice.models.model import GRAPHS
 from samevoice.nets import build
 from samevoice.nets.tracing import weightless_graph
 

@@ -13,7 +13,8 @@ import numpy as np
 import onnx
 import safetensors.numpy
 
-from samevoice.models.model import ARCHITECTURES, Model, shipped_graph
+from samevoice.models.families import ARCHITECTURES
+from samevoice.models.model import Model, shipped_graph
 
 FRONT_ENDS = {
     "campplus": "3d-speaker",

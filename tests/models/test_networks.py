@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from samevoice.models.model import ARCHITECTURES, GRAPHS
+from samevoice.models.families import ARCHITECTURES
+from samevoice.models.model import GRAPHS
 from samevoice.nets import build
 from samevoice.nets.tracing import weightless_graph
 from samevoice.runtime.cpu import float_engine

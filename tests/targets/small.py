@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from samevoice.audio.samples import read_audio
-from samevoice.models.model import ARCHITECTURES, Model, Network
+from samevoice.models.families import ARCHITECTURES, Network
+from samevoice.models.model import Model
 from samevoice.models.wavlm import Backbone, wavlm_network
 from samevoice.nets import build, tensors_of
 from samevoice.support.arrays import unit

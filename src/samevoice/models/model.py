@@ -10,9 +10,7 @@ import msgspec
 import numpy as np
 
 from samevoice.features import FRONT_ENDS
-from samevoice.models.families import ARCHITECTURES as ARCHITECTURES
-from samevoice.models.families import FAMILIES, Family
-from samevoice.models.families import Network as Network
+from samevoice.models.families import ARCHITECTURES, FAMILIES, Family, Network
 from samevoice.support.arrays import Floats
 from samevoice.support.derived import derived
 from samevoice.support.errors import ModelError, first_few, require_extra

@@ -66,6 +66,8 @@ def observe(model: onnx.ModelProto, clips: Iterable[Floats]) -> Observation:
         for node in convolutions:
             if node.input[0] in values:
                 patches[node.output[0]].append(_patches(values[node.input[0]], node, rng))
+        del values  # which are a gigabyte in a deep network
+    del session
     spreads = {name: _spread(np.array(summary)) for name, summary in summaries.items()}
     return Observation(shapes, spreads, {name: np.concatenate(patches.pop(name)) for name in list(patches)})
 
