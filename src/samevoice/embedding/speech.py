@@ -31,7 +31,7 @@ _SURELY_SPEECH = 0.9  # short of this in any piece, the pieces must agree, since
 _SURELY_NO_SPEECH = 0.03  # a piece with less presence is cut out, as a pause is
 
 
-class Speech(NamedTuple):
+class SpokenPart(NamedTuple):
     """A clip without its pauses, and without stretches of other sounds alone."""
 
     samples: Floats
@@ -52,7 +52,7 @@ def measure_speech(samples: Floats) -> Quality:
     return Quality.stack(find_speech(part).quality for part in usable).total()
 
 
-def find_speech(clip: Floats) -> Speech:
+def find_speech(clip: Floats) -> SpokenPart:
     """For a clip that `check_usable` accepts."""
     samples = without_pauses(clip)
     energies = log_energies(samples)
@@ -65,7 +65,7 @@ def find_speech(clip: Floats) -> Speech:
     if is_spoken and not is_kept.all():
         samples = np.concatenate(list(compress(np.array_split(samples, len(pieces)), is_kept)))
         energies = log_energies(samples)
-    return Speech(samples, energies, Quality.of([audible, spoken.sum(), spoken @ clarity]))
+    return SpokenPart(samples, energies, Quality.of([audible, spoken.sum(), spoken @ clarity]))
 
 
 def log_energies(samples: Floats) -> Floats:

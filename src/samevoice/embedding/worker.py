@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samevoice.audio.samples import Audio, audible_seconds, check_usable, is_silent, read_blocks
-from samevoice.embedding.speech import FILTERBANK, Speech, find_speech
+from samevoice.embedding.speech import FILTERBANK, SpokenPart, find_speech
 from samevoice.embedding.windows import crops, disagree, windows
 from samevoice.models.resolve import AnyModel
 from samevoice.runtime import Engine, Precision, open_engine
@@ -60,7 +60,7 @@ class _Measured(NamedTuple):
     """A clip or a window, ready for the networks."""
 
     samples: Floats
-    speech: Speech
+    speech: SpokenPart
     is_whole: bool
 
     @classmethod
