@@ -35,9 +35,8 @@ def examine(store: VoiceStore[ArchiveTables], recordings: Sequence[Recording]) -
         places.setdefault(_place(recording), recording)
     with store.transaction() as tables:
         query = "SELECT stamp, sha256 FROM recordings WHERE path = ?"
-        digests = {
-            (path, stamp): sha256 for path, _ in places for stamp, sha256 in tables.execute(query, [os.fsencode(path)])
-        }
+        paths = {path for path, _ in places}
+        digests = {(path, row[0]): row[1] for path in paths for row in tables.execute(query, [os.fsencode(path)])}
     arrivals, skipped, names = [], {}, set()
     with progress("Looking for changes", len(places)) as advance:
         for (path, part), recording in places.items():

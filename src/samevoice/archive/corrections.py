@@ -132,9 +132,8 @@ def undo(tables: ArchiveTables) -> Correction:
     if not (latest := history(tables, 1)):
         raise UsageError("There is no correction to undo.")
     last = latest[0]
-    ((recordings, stored),) = tables.execute(
-        "DELETE FROM corrections WHERE id = ? RETURNING recordings, before", [last.id]
-    )
+    recordings, stored = tables.execute("SELECT recordings, before FROM corrections WHERE id = ?", [last.id]).fetchone()
+    tables.execute("DELETE FROM corrections WHERE id = ?", [last.id])
     before = json.loads(stored)
     for person, earlier_name, guessed, confirmed in before:
         if holder := tables.person_called(earlier_name):  # the other of the two, or whom a library has named so since

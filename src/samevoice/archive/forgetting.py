@@ -79,10 +79,9 @@ def _erase_identity(tables: ArchiveTables, person: int) -> None:
     before = Identities(tables)
     merged = tables.numbers("SELECT other FROM corrections WHERE kind = 'merge'").tolist()
     theirs = {person, *(each for each in merged if before.person(each, 0) == person)}
-    erased = tables.execute(
-        f"DELETE FROM corrections WHERE person {AMONG} OR kind != 'name' AND other {AMONG} RETURNING before",
-        [among(theirs)] * 2,
-    ).fetchall()
+    about_them = f"FROM corrections WHERE person {AMONG} OR kind != 'name' AND other {AMONG}"
+    erased = tables.execute(f"SELECT before {about_them}", [among(theirs)] * 2).fetchall()
+    tables.execute(f"DELETE {about_them}", [among(theirs)] * 2)
     names = {tables.label(person), *(row[1] for (stored,) in erased for row in json.loads(stored) if row[0] in theirs)}
     rename(tables, person, None)
     for correction, stored in tables.execute("SELECT id, before FROM corrections").fetchall():

@@ -63,13 +63,13 @@ def put_clips(tables: ArchiveTables, given: Sequence[NewClip], heard: Embeddings
 def _save(tables: ArchiveTables, rows: Sequence[RecordingRow]) -> set[int]:
     """A copy must not bring back somebody who was forgotten in the original. Returns the ids of such copies."""
     tables.save_recordings(rows)
-    copies = tables.numbers(
-        "UPDATE recordings AS copy SET erased = original.erased FROM recordings AS original "
-        f"WHERE copy.id {AMONG} AND copy.erased IS NULL AND original.erased NOT NULL "
-        "AND (original.sha256, original.part) = (copy.sha256, copy.part) RETURNING id",
-        among(row.id for row in rows),
-    )
-    return set(copies.tolist())
+    copies = tables.execute(
+        "SELECT copy.id, original.erased FROM recordings copy JOIN recordings original USING (sha256, part) "
+        f"WHERE copy.id {AMONG} AND copy.erased IS NULL AND original.erased NOT NULL",
+        [among(row.id for row in rows)],
+    ).fetchall()
+    tables.execute_many("UPDATE recordings SET erased = ?2 WHERE id = ?1", copies)
+    return {recording for recording, _ in copies}
 
 
 def _stems(tables: ArchiveTables) -> Stems:

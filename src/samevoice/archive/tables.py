@@ -43,8 +43,8 @@ CREATE TABLE recordings (
     stale INTEGER NOT NULL DEFAULT 0,  -- changes that its output files have yet to show
     erased BLOB);  -- when forgotten people speak
 CREATE INDEX recordings_by_stem ON recordings (stem_key);
-CREATE INDEX recordings_by_path ON recordings (path);
-CREATE INDEX recordings_by_content ON recordings (sha256);
+CREATE INDEX recordings_by_path ON recordings (path, part);
+CREATE INDEX recordings_by_content ON recordings (sha256, part);
 CREATE INDEX recordings_with_files ON recordings (stale) WHERE formats != '';
 CREATE TABLE transcripts (recording INTEGER PRIMARY KEY, cues BLOB);
 CREATE TABLE appearances (

@@ -150,8 +150,9 @@ class VoiceTables(ABC):
         self._touch([move[0] for move in moves] + [move[2] for move in moves])
 
     def remove_clips(self, ids: Iterable[int]) -> None:
-        removed = self.execute(f"DELETE FROM clips WHERE id {AMONG} RETURNING person", [among(ids)])
-        self._touch([person for (person,) in removed.fetchall()])
+        removed = [among(ids)]
+        self._touch([person for (person,) in self.execute(f"SELECT person FROM clips WHERE id {AMONG}", removed)])
+        self.execute(f"DELETE FROM clips WHERE id {AMONG}", removed)
 
     def erase_derived(self) -> None:
         """The adapted scorer and the search index. Both are made anew when next needed."""
