@@ -12,8 +12,10 @@ import pytest
 
 import samevoice
 from samevoice.embedding.cache import cache_path
-from samevoice.scoring import Clips, Quality
+from samevoice.scoring import Clips, Quality, Rule
+from samevoice.speakers import Gallery
 from samevoice.speakers.index import PeopleIndex
+from samevoice.speakers.scorers import scorer_for
 from samevoice.support.arrays import unit
 from samevoice.voices import Library, UnknownNameError
 
@@ -74,20 +76,18 @@ def test_an_open_library_sees_what_others_change(library, builtin, clips_of):
     assert named(library, clips_of(0, take=1)) == {None}
 
 
-def test_a_larger_library_asks_for_more_evidence(library, clips_of):
-    (voice, measures), (other, _) = clips_of(0, take=1), clips_of(999)
-    shares = np.linspace(0, 1, 200)[:, None]
-    queries = shares * voice[0] + (1 - shares) * other[0], np.tile(measures[0], (200, 1))
+def test_more_people_ask_for_more_evidence(builtin, clips_of):
+    scorer = scorer_for(builtin)  # one for all sizes, since a library also learns from its people
+    vectors, measures = map(np.concatenate, zip(*map(clips_of, range(200)), strict=True))
+    clips = Clips(vectors, Quality.of(measures))
 
-    def accepted():
-        return sum(match.name == "Ada" for match in library.identify_vectors(*queries))
+    def threshold(people):
+        gallery = Gallery.of(scorer, clips[: 2 * people], np.arange(2 * people) // 2)
+        ((best,),) = gallery.likeliest(scorer.voiceprints(clips[:1]), Rule())
+        assert best.person == 0
+        return best.verdict.threshold
 
-    counts = []
-    for people in (range(2, 30), range(30, 200)):
-        for person in people:
-            library.enroll_vectors(f"person {person}", *clips_of(person))
-        counts.append(accepted())
-    assert 0 < counts[1] < counts[0]
+    assert threshold(2) < threshold(20) < threshold(200)
 
 
 def test_list_rename_merge_and_export(cli, library, clips_of, tmp_path):
