@@ -43,7 +43,7 @@ class Tiny(torch.nn.Module):
         return pooled if length is None else (pooled[:, :5], pooled * (length[:, None] == x.shape[2]))
 
 
-def exported(path, kind, metadata=(), bins=80, dynamic=True):
+def exported(path, kind, metadata=(), bins=80, dynamic=True, opset=14):
     shape = {"samples": (1, 800), "channel": (1, 1, 800), "frames": (1, 50, bins), "nemo": (1, bins, 50)}[kind]
     network = Tiny(bins if kind in ("frames", "nemo") else 1, kind)
     inputs, outputs = {"x": torch.zeros(shape)}, ["out"]
@@ -51,7 +51,7 @@ def exported(path, kind, metadata=(), bins=80, dynamic=True):
         inputs["length"], outputs = torch.tensor([50]), ["logits", "embs"]
     axes = {"x": {0: "batch", 1 if kind in ("samples", "frames") else 2: "time"}} if dynamic else {}
     names = {"input_names": list(inputs), "output_names": outputs, "dynamic_axes": axes}
-    torch.onnx.export(network, tuple(inputs.values()), path, dynamo=False, opset_version=14, **names)
+    torch.onnx.export(network, tuple(inputs.values()), path, dynamo=False, opset_version=opset, **names)
     graph = onnx.load(path)
     helper.set_model_props(graph, {key: str(value) for key, value in dict(metadata).items()})
     onnx.save(graph, path)
@@ -77,7 +77,8 @@ def test_a_graph_of_waveforms_gets_the_samples_as_they_are(tmp_path, kind):
 
 @pytest.mark.parametrize(("name", "metadata"), [("wespeaker", WESPEAKER), ("3d-speaker", SPEAKERLAB)])
 def test_a_graph_of_features_gets_its_authors_front_end_by_metadata_or_by_option(tmp_path, name, metadata):
-    described, bare = exported(tmp_path / "described.onnx", "frames", metadata), exported(tmp_path / "a.onnx", "frames")
+    described = exported(tmp_path / "described.onnx", "frames", metadata)
+    bare = exported(tmp_path / "bare.onnx", "frames", opset={"wespeaker": 14, "3d-speaker": 11}[name])  # as theirs
     expected = run_directly(bare, map(FILTERBANKS[name], CLIPS))
     assert distance(vectors(described), expected) < 1e-6
     assert distance(vectors(bare, front_end=name), expected) < 1e-6

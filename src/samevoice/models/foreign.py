@@ -4,14 +4,17 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from samevoice.features import FrontEnd
 from samevoice.support.arrays import SAMPLE_RATE, Floats, unit
 from samevoice.support.errors import ModelError
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 SAMPLES = "samples"
 """The front end of a model that takes the samples as they are."""
@@ -34,11 +37,13 @@ class GraphPorts:
     lengths: Mapping[str, type[np.generic]]
     """The input for each clip's length along `time`, with its type, if there is one."""
 
-    def feed(self, samples: Floats) -> dict[str, NDArray[Any]]:
+    def run(self, session: "InferenceSession", samples: Floats) -> Floats:
         features = self.front_end(samples)
         lengths = {name: np.array([len(features)], dtype) for name, dtype in self.lengths.items()}
         arranged = features if self.layout[0] == "time" else np.atleast_2d(features.T)
-        return {self.input: np.ascontiguousarray(arranged[None], np.float32), **lengths}
+        inputs = {self.input: np.ascontiguousarray(arranged[None], np.float32), **lengths}
+        output: Floats = session.run([self.output], inputs)[0]
+        return output
 
 
 @dataclass(frozen=True, eq=False)

@@ -160,4 +160,4 @@ def _dimensions(path: Path, content: bytes, ports: GraphPorts) -> int:
     from onnxruntime import InferenceSession
 
     session = cache(lambda: InferenceSession(content, providers=["CPUExecutionProvider"]))
-    return len(trial_vectors(str(path), lambda clip: session().run([ports.output], ports.feed(clip))[0])[0])
+    return len(trial_vectors(str(path), lambda clip: ports.run(session(), clip))[0])

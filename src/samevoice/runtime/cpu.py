@@ -98,5 +98,9 @@ def _checked_int8_graph(model: Model) -> bytes:
 
 def _cache_key(model: Model) -> str:
     """What a prepared graph depends on. Once that is cached, the onnx package need not be imported."""
-    graph = zlib.crc32(model.graph())
-    return f"{PREPARATION_VERSION} {model.identity} {graph} {onnxruntime.__version__} {sorted(PROCESSOR)}"
+    return f"{model.identity} {zlib.crc32(model.graph())} {preparation_key()}"
+
+
+def preparation_key() -> str:
+    """What every prepared graph depends on, besides its model."""
+    return f"{PREPARATION_VERSION} {onnxruntime.__version__} {sorted(PROCESSOR)}"

@@ -43,7 +43,11 @@ def bound_graph(model: Model, weightless: bytes | None = None) -> onnx.ModelProt
 
 def folded_graph(model: Model) -> onnx.ModelProto:
     """The same with constants computed and BatchNorm folded into convolutions, still in standard operators."""
-    folded = onnx.load_from_string(optimised(bound_graph(model), "portable"))
+    return folded_constants(bound_graph(model))
+
+
+def folded_constants(graph: onnx.ModelProto) -> onnx.ModelProto:
+    folded = onnx.load_from_string(optimised(graph, "portable"))
     standard = [opset for opset in folded.opset_import if not opset.domain]
     folded.ClearField("opset_import")
     folded.opset_import.extend(standard)
