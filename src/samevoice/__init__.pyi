@@ -2,6 +2,7 @@
 
 from .archive import Archive, Hit, search
 from .audio.samples import Segment
+from .corpus import Audit, Finding, ModelComparison, Split, audit, evaluate_models, split
 from .diarization import Diarization, Stream, Turn, diarize, evaluate_diarization
 from .embedding import Embedder, Embeddings, embed, load
 from .export import export_model
@@ -16,24 +17,29 @@ from .voices import Library, Match, Verdict, calibrate, evaluate_verification, v
 __all__ = [
     "Archive",
     "AudioError",
+    "Audit",
     "Clusters",
     "Cue",
     "Diarization",
     "Embedder",
     "Embeddings",
+    "Finding",
     "Hit",
     "Library",
     "Manifest",
     "Match",
+    "ModelComparison",
     "ModelError",
     "Neighbours",
     "SameVoiceError",
     "Segment",
+    "Split",
     "Stream",
     "Turn",
     "Verdict",
     "Word",
     "adapt",
+    "audit",
     "calibrate",
     "cluster",
     "create_app",
@@ -42,12 +48,14 @@ __all__ = [
     "embed",
     "evaluate_clusters",
     "evaluate_diarization",
+    "evaluate_models",
     "evaluate_retrieval",
     "evaluate_verification",
     "export_model",
     "load",
     "retrieve",
     "search",
+    "split",
     "train",
     "tune",
     "verify",

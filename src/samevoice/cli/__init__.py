@@ -21,6 +21,7 @@ for _name in (
     "diarize",
     "index",
     "people",
+    "corpus",
     "train",
     "export",
     "serve",

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from samevoice.scoring.groups import group_sums as group_sums
 from samevoice.support.arrays import Floats, Ints
 
 _PAIRS_AT_ONCE = 512  # whose vectors stay in the processor's cache
