@@ -72,6 +72,8 @@ def test_corrections_reach_the_files_and_are_undone(archive_server):
     assert server.correct("undo", id=named["id"]).status_code == 409
     assert [server.post("/v1/archive/undo").status_code for _ in range(5)] == [200] * 4 + [422]
     assert server.people() == AT_FIRST
+    server.stop()
+    assert " Ann " not in rttm.read_text()
 
 
 def test_forgetting_names_the_edited_file_and_the_enrolled_voice_that_are_left(archive_server):

@@ -14,6 +14,7 @@ from samevoice.archive import Archive
 from samevoice.diarization import Detector, load_detector
 from samevoice.diarization.detectors import DetectorChoice
 from samevoice.formats.inputs import Recording
+from samevoice.server.archive_files import ArchiveFiles
 from samevoice.server.atlas import Atlas
 from samevoice.server.cluster_names import ClusterNames
 from samevoice.server.jobs import BackgroundJob, Jobs
@@ -22,8 +23,6 @@ from samevoice.server.recordings import Diarized
 from samevoice.server.tasks import Result, Task, attend
 from samevoice.server.uploads import read_clips
 from samevoice.speakers.scorers import scorer_for
-from samevoice.support.errors import SameVoiceError
-from samevoice.support.progress import log
 from samevoice.voices import Library
 
 
@@ -46,7 +45,6 @@ class Service:
         self.jobs = Jobs[Diarized | str]()
         """A job that adds to the archive gives its recording's stem."""
         self._atlas_worker = ThreadPoolExecutor(1)
-        self._file_writer = ThreadPoolExecutor(1)
         self._mapping: BackgroundJob[Atlas] | None = None
 
     def start(self) -> None:
@@ -59,7 +57,8 @@ class Service:
             self._mapping.stop()
         for pool in (self.clip_workers, self.recording_worker, self._atlas_worker):
             pool.shutdown(wait=False, cancel_futures=True)
-        self._file_writer.shutdown()
+        if self.served_archive:
+            self.archive_files.close()
 
     @property
     def mapping(self) -> BackgroundJob[Atlas]:
@@ -78,6 +77,10 @@ class Service:
         return self.served_archive
 
     @cached_property
+    def archive_files(self) -> ArchiveFiles:
+        return ArchiveFiles(self.archive)
+
+    @cached_property
     def detector(self) -> Detector:
         """Loaded by the first recording, so that a server that never diarizes never fetches it."""
         return load_detector(self.segmentation, self.embedder)
@@ -88,17 +91,6 @@ class Service:
 
     def clips(self, uploads: Sequence[UploadFile]) -> list[Recording]:
         return read_clips(uploads, self.limits.clip_minutes, self.embedder.jobs)
-
-    def write_archive_files(self) -> None:
-        """In the background: a correction may reach hundreds of files, and should show at once."""
-
-        def write() -> None:
-            try:
-                self.archive.write_files()
-            except (SameVoiceError, OSError) as error:
-                log.error("The archive's files could not be brought up to date: %s", error)
-
-        self._file_writer.submit(write)
 
     async def run(self, request: Request, work: Callable[[], Result], runner: Executor | None = None) -> Result:
         """On a worker for clips or on this runner, for as long as the client waits."""

@@ -54,8 +54,8 @@ class Forgotten(BaseModel):
 
 
 def _corrected(service: Served) -> Iterator[Archive]:
-    yield service.archive
-    service.write_archive_files()
+    with service.archive_files.correcting() as archive:
+        yield archive
 
 
 Corrected = Annotated[Archive, Depends(_corrected)]
