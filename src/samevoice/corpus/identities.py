@@ -27,9 +27,9 @@ class Limits:
     """Two parts of an id that are less alike are two people."""
     outsider: float = 0.12
     """A clip that is less like the rest of its id is someone else's, even if no other id fits it."""
-    fit: float = 0.55
+    fit: float = 0.48
     """A mislabelled clip is at least so like the other id,"""
-    lead: float = 0.35
+    lead: float = 0.3
     """and by so much more than it is like its own. Against an id of few clips, more is asked."""
     same_person: float = 0.16
     """Two ids are one person if they pass by so much the threshold at which `cluster` would join them,"""
@@ -84,9 +84,12 @@ class Identities:
         misfits, mixed = self._misfits(rows), []
         placed = misfits.where(misfits.second != NOBODY)
         clear, dropped = placed.first[placed.excess > _CLEAR_EXCESS], np.zeros(len(misfits.first), bool)
+        other_sizes = np.bincount(self.ids)[self.ids[placed.second]]
         for parts in self._parts(rows):
-            are_few = 2 * len(parts.rest) < len(parts.most)
-            if are_few and np.isin(parts.rest, clear if len(parts.rest) > 2 else placed.first).mean() > 0.5:
+            # A few clips of a voice that mostly has another id are each mislabelled.
+            sure_enough = _CLEAR_EXCESS if len(parts.rest) > 2 else 0
+            strays = placed.first[(placed.excess > sure_enough) & (other_sizes > len(parts.rest))]
+            if 2 * len(parts.rest) < len(parts.most) and np.isin(parts.rest, strays).mean() > 0.5:
                 continue
             mixed.append(parts)
             besides = np.isin(misfits.first, np.setdiff1d(clear, [*parts.most, *parts.rest]))
@@ -104,7 +107,7 @@ class Identities:
             return Pairs.none()
         means = sums / sizes[:, None]
         found = self.searcher.nearest(np.concatenate([means, vectors[doubted]]), _CANDIDATES, len(doubted))
-        fits = self._likeness(found.scores) - LIMITS.lone_clip / sizes[found.neighbours] ** 2
+        fits = self._likeness(found.scores) - 2 * LIMITS.lone_clip / sizes[found.neighbours]
         fits[found.neighbours == ids[doubted, None]] = -np.inf
         best = np.arange(len(doubted)), fits.argmax(axis=1)
 
@@ -129,8 +132,8 @@ class Identities:
                 found.append(Parts(one, other, float(threshold - cosine) / self._span))
         return found
 
-    def matches(self, voices: Ints, asking: int, leniency: float = 0) -> Pairs:
-        """Pairs of voices that are one person's, or that come within `leniency` of it.
+    def matches(self, voices: Ints, asking: int, limits: Limits = LIMITS) -> Pairs:
+        """Pairs of voices that are one person's.
 
         `voices` numbers the clips from 0, or has NOBODY. The last `asking` are looked up among the rest, or if that is
         0, each among all.
@@ -147,10 +150,10 @@ class Identities:
         totals, pairs = np.vecdot(means, means) * sizes**2 - sizes, sizes * (sizes - 1)
         within = (totals[one] + totals[other]) / np.maximum(pairs[one] + pairs[other], 1)
         share = self._likeness(found.scores) / np.maximum(self._likeness(within), LIMITS.several_people)
-        excess = leniency + np.where(
+        excess = np.where(
             np.minimum(sizes[one], sizes[other]) == 1,
-            margins - LIMITS.same_person - LIMITS.lone_clip,
-            np.maximum(margins - LIMITS.same_person, np.minimum(share - LIMITS.interchangeable, margins + _NEARLY)),
+            margins - limits.same_person - limits.lone_clip,
+            np.maximum(margins - limits.same_person, np.minimum(share - limits.interchangeable, margins + _NEARLY)),
         )
         rows, places = np.nonzero(excess > 0)
         return Pairs(first[rows], found.neighbours[rows, places], excess[rows, places].astype(np.float32))

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from samevoice.corpus.identities import Limits
 from samevoice.corpus.labelled import LabelledSet, as_labelled
 from samevoice.corpus.survey import Survey
 from samevoice.embedding import EmbedderChoice
@@ -24,7 +25,7 @@ from samevoice.support.versions import read_json, to_json
 FORMAT_VERSION = 1
 _RECORD = ".samevoice-split.json"
 _NAMES = {2: ["train", "test"], 3: ["train", "dev", "test"]}
-_LENIENCY = 0.2  # in likeness, beyond an audit's limit: keeping two strangers together costs nothing
+_LENIENT = Limits(same_person=-0.04, interchangeable=0.7, lone_clip=-0.15)  # two strangers may well stay together
 _NOTABLE_MISS = 0.05  # of the corpus, between a part's size and its share
 
 
@@ -114,7 +115,7 @@ def _linked(recordings: Sequence[Recording], survey: Survey) -> list[list[int]]:
             linked.merge(row, firsts.setdefault(recording.speaker, row))
     for row, number in zip(rows, survey.ids.tolist(), strict=True):
         linked.merge(row, firsts.setdefault(number, row))
-    for one, other in survey.links(_LENIENCY):
+    for one, other in survey.links(_LENIENT):
         linked.merge(rows[one], rows[other])
     return sorted(map(sorted, linked.subsets()))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from samevoice.corpus.duplicates import duplicates
 from samevoice.corpus.findings import Kind
-from samevoice.corpus.identities import NOBODY, Identities
+from samevoice.corpus.identities import LIMITS, NOBODY, Identities, Limits
 from samevoice.corpus.labelled import LabelledSet
 from samevoice.retrieval.collection import usable_vectors
 from samevoice.retrieval.combining import are_of_different_models
@@ -90,10 +90,10 @@ class Survey:
                 clip, other = (later, earlier) if self._own[later] else (earlier, later)
                 yield Fault("duplicate", [int(clip)], [int(other)], excess)
 
-    def links(self, leniency: float) -> Iterator[tuple[int, int]]:
-        """Pairs of clips whose ids share a recording, or a voice to within `leniency` of an audit's limit."""
+    def links(self, limits: Limits) -> Iterator[tuple[int, int]]:
+        """Pairs of clips whose ids share a recording, or a voice, by an audit's limits or by these."""
         faults = [each for each in self.faults() if each.others]
-        for fault in (*faults, *self._matches("same-person", self._voices, leniency)):
+        for fault in (*faults, *self._matches("same-person", self._voices, limits)):
             yield fault.clips[0], fault.others[0]
 
     def typical(self, rows: Ints) -> list[int]:
@@ -105,12 +105,12 @@ class Survey:
         rows = self._members[self.ids[clip]]
         return self.typical(rows[rows != clip])
 
-    def _matches(self, kind: Kind, voices: Ints, leniency: float = 0) -> Iterator[Fault]:
+    def _matches(self, kind: Kind, voices: Ints, limits: Limits = LIMITS) -> Iterator[Fault]:
         if not len(rows := np.flatnonzero(voices != NOBODY)):
             return
         voices = voices.copy()
         voices[rows] = renumbered(voices[rows] + (voices.max() + 1) * self._own[rows])  # the corpus's own come last
         members = [rows[places] for places in group_members(voices[rows])]
         asking = len(np.unique(voices[rows[self._own[rows]]])) if kind == "leak" else 0
-        for first, second, excess in zip(*self._identities.matches(voices, asking, leniency), strict=True):
+        for first, second, excess in zip(*self._identities.matches(voices, asking, limits), strict=True):
             yield Fault(kind, self.typical(members[first]), self.typical(members[second]), excess)
