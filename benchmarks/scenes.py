@@ -23,6 +23,7 @@ class Scene:
     people: tuple[int, ...] = (1, 2, 2, 3, 3, 4, 5)
     seconds: tuple[int, ...] = (40, 80, 150)
     turn_seconds: float = 4
+    seconds_each: float = 1000
     overlap: float = 0.2
     """The share of turns that start early, and of those into which someone interjects."""
     level_decibels: float = 3
@@ -49,6 +50,7 @@ SCENES = {
     "telephone": Scene(("ls", "ocean", "cv"), (2, 2, 3), (40, 80), overlap=0.3, telephone=True),
     "alike": Scene(("an4", "ocean", "commands"), (2, 3, 4, 6, 8), (60, 120), 3, overlap=0.05, telephone=True),
     "far": Scene(("ls", "ocean"), (1, 1, 2, 3), (40, 80), room=True, distances=(0, 8), moving=0.4),
+    "introductions": Scene(("ls", "ocean", "cv"), (4, 6, 8, 10), (60,), 60, overlap=0, seconds_each=5),
 }
 
 
@@ -109,7 +111,7 @@ def _cast(scene, rng):
         sounds = [_read(path) for path in rng.permutation(clips[name])]
         trimmed = [(sound, spans) for sound in sounds if (spans := spoken_spans(sound))]
         speech = [sound[max(0, spans[0][0] - 800) : spans[-1][1] + 1600] for sound, spans in trimmed]
-        scripts[str(name)] = np.concatenate([each / level(each) for each in speech])
+        scripts[str(name)] = np.concatenate([each / level(each) for each in speech])[: int(scene.seconds_each * SAMPLE_RATE)]
     return scripts
 
 

@@ -33,6 +33,7 @@ from samevoice.support.storage import PathLike
 
 _HOP_FRAMES = frames(5)
 _BATCH = 4
+_FAST_GRAPH_VERSION = 2  # raise it with any change to fast_graph.py, whose result is cached
 _MAX_MODEL_BYTES = 100 << 20
 # The network's classes: nobody, one of three voices, or two of them.
 _VOICES = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)
@@ -88,7 +89,7 @@ class Segmentation:
         self._slots = threading.Semaphore(jobs)
         try:
             if precision == "auto":
-                graph = derived(f"int8 LSTMs 1 {self.identity}", partial(_quantised, graph))
+                graph = derived(f"segmentation {_FAST_GRAPH_VERSION} {self.identity}", partial(_fast, graph))
             self._session = open_session(graph)
             shape = self._classes(np.zeros((1, WINDOW_SAMPLES), np.float32)).shape
         except Exception as error:  # ONNX Runtime's errors have no other base in common
@@ -122,10 +123,10 @@ class Segmentation:
         return chances
 
 
-def _quantised(graph: bytes) -> bytes:
-    from samevoice.runtime.int8.recurrent import with_int8_lstms
+def _fast(graph: bytes) -> bytes:
+    from samevoice.diarization.fast_graph import fast_graph
 
-    return with_int8_lstms(graph)
+    return fast_graph(graph)
 
 
 class Loudness:
