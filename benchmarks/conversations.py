@@ -1,19 +1,23 @@
 """Conversations simulated from labelled clips, with their true turns."""
 
 import numpy as np
+import soundfile
+import soxr
 
 from benchmarks.harness import SHARED
 from samevoice.audio.samples import read_audio
+from samevoice.formats.rttm import read_rttm, rttm
 from samevoice.formats.tables import read_table
 from samevoice.metrics.diarization import Turn
 from samevoice.support.arrays import SAMPLE_RATE
 
+DATA = SHARED / "data"
 HOP = SAMPLE_RATE // 100
 
 
 def clips_by_speaker(table, prefix="", at_least=10):
     """The paths of each speaker's clips in one of the shared lists."""
-    path = SHARED / "data" / table
+    path = DATA / table
     columns = read_table(path, ["filepath", "speaker_id"])
     clips = {}
     for file, speaker in zip(columns["filepath"], columns["speaker_id"], strict=True):
@@ -64,3 +68,30 @@ def whole(blocks):
     """A conversation's samples and turns."""
     samples, turns = zip(*blocks, strict=True)
     return np.concatenate(samples), [turn for some in turns for turn in some]
+
+
+def other_people(scratch):
+    """Ten two-minute conversations among speakers who are in neither shared set, every other one with noise."""
+    talks = (read_rttm(path)[path.stem] for path in (DATA / "talks").glob("*.rttm"))
+    in_talks = {turn.speaker for turns in talks for turn in turns}
+    clips = {name: own for name, own in clips_by_speaker("clean/labels.csv").items() if name not in in_talks}
+    noises, rng = sorted((DATA / "augment" / "noise").iterdir()), np.random.default_rng(0)
+    for number, people in enumerate([1, 2, 2, 3, 3, 4, 4, 5, 6, 8]):
+        samples, turns = whole(
+            conversation({name: clips[name] for name in rng.choice(list(clips), people, False)}, 120, rng)
+        )
+        noise = np.resize(np.concatenate([read_audio(path) for path in rng.choice(noises, 6)]), len(samples))
+        path = write(
+            scratch / "others" / f"{number}.wav", [samples + number % 2 * 0.2 * samples.std() / noise.std() * noise]
+        )
+        path.with_suffix(".rttm").write_text(rttm(path.stem, turns))
+    return scratch / "others"
+
+
+def write(path, blocks, rate=SAMPLE_RATE):
+    path.parent.mkdir(exist_ok=True)
+    resampler = soxr.ResampleStream(SAMPLE_RATE, rate, 1)
+    with soundfile.SoundFile(path, "w", rate, 1) as file:
+        for block in blocks:
+            file.write(resampler.resample_chunk(block).clip(-1, 1))
+    return path

@@ -1,45 +1,63 @@
-"""The tables of docs/diarization.md: python -m benchmarks.diarization [PART...] [--model M] [--senko PYTHON]."""
+"""Diarization's figures: python -m benchmarks.diarization [PART...] [--model M] [--senko PYTHON]."""
 
 import argparse
 import json
 import tempfile
-from functools import partial
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import soundfile
-import soxr
+from scipy import optimize, sparse
 
-from benchmarks.conversations import clips_by_speaker, conversation, whole
+import samevoice
+from benchmarks import scenes
+from benchmarks.conversations import clips_by_speaker, conversation, other_people, write
 from benchmarks.harness import SAMEVOICE, SHARED, campplus, machine, print_table, run
 from samevoice.audio.samples import read_audio
-from samevoice.diarization import Turn
-from samevoice.formats.rttm import read_rttm, rttm
+from samevoice.diarization import Turn, load_detector
+from samevoice.diarization.turns import without_overlap
+from samevoice.formats.rttm import read_rttm
 from samevoice.metrics.diarization import DiarizationErrors, diarization_errors
 from samevoice.support.arrays import SAMPLE_RATE
 
 DATA = SHARED / "data"
 TALKS = sorted((DATA / "talks").glob("*.opus"))
+ERROR_COLUMNS = ["DER", "Missed", "False alarm", "Confusion", "DER, collar", "Right count"]
 
 
 def accuracy(options, scratch):
-    """The two shared sets, and conversations among other people."""
+    """Each set as one archive, the real ones first."""
+    folders = {name: DATA / name for name in ("real/broadcast", "meetings", "real/shows", "talks")}
     rows = []
-    for name, folder in {
-        "talks": DATA / "talks",
-        "meetings": DATA / "meetings",
-        "other people": other_people(scratch),
-    }.items():
+    for name, folder in (folders | {"other people": other_people(scratch)}).items():
         diarize(folder, scratch / name, options)
         truth, found = turns_in(folder), turns_in(scratch / name)
-        errors, lenient = (total_errors(truth, found, collar) for collar in (0, 0.25))
-        parts = [percent(errors.share(part)) for part in (errors.missed, errors.false_alarm, errors.confusion)]
-        right = sum(count(truth[key]) == count(found[key]) for key in truth)
-        agreed = percent(agreement(end_to_end(truth), end_to_end({key: found[key] for key in truth})))
-        rows.append([name, percent(errors.der), *parts, percent(lenient.der), f"{right} of {len(truth)}", agreed])
-    print_table(
-        ["Set", "DER", "Missed", "False alarm", "Confusion", "DER, collar", "Right count", "Labels agree"], rows
-    )
+        results = [(truth[key], found.get(key, [])) for key in truth]
+        rows.append([name, *error_cells(results), *across_recordings(results)])
+    print_table(["Set", *ERROR_COLUMNS, "Labels agree", "B-cubed precision", "Recall"], rows)
+
+
+def built(options, scratch):
+    """Conversations of the kinds on which the settings were chosen, in other draws."""
+    find, rows = diarizer(options), []
+    for number, (name, scene) in enumerate(scenes.SCENES.items()):
+        draws = (scenes.recording(scene, np.random.default_rng([100 + number, draw])) for draw in range(options.draws))
+        rows.append([name, *error_cells([(truth, find(samples)) for samples, truth in draws])])
+    print_table(["Scene", *ERROR_COLUMNS], rows)
+
+
+def calls(options, scratch):
+    """One person on each side of a telephone line, with crosstalk."""
+    find, rows = diarizer(options), []
+    clips = clips_by_speaker("clean/labels.csv")
+    for crosstalk, channels in [(-30, "auto"), (-20, "auto"), (-30, "mix")]:
+        draws = [scenes.call(clips, crosstalk, np.random.default_rng(draw)) for draw in range(options.draws)]
+        results = [(truth, find(samples, channels=channels)) for samples, truth in draws]
+        overlap = np.mean([overlap_share(truth) for truth, _ in results])
+        rows.append([crosstalk, channels, percent(overlap), *error_cells(results)])
+    print_table(["Crosstalk, dB", "Channels", "Time in overlap", *ERROR_COLUMNS], rows)
 
 
 def speed(options, scratch):
@@ -55,36 +73,21 @@ def speed(options, scratch):
         peer = json.loads(run([options.senko, Path(__file__).with_name("senko_peer.py"), warm_up, *files]).stdout)
         found = {Path(file).stem: [Turn(*turn) for turn in each["turns"]] for file, each in peer.items()}
         timings["senko 0.2.2"] = sum(each["seconds"] for each in peer.values()), found
-    print_table(
-        [f"{len(files)} talks", "Seconds of audio a second", "DER"],
-        [
-            [name, f"{seconds / took:.1f}", percent(total_errors(truth, found).der)]
-            for name, (took, found) in timings.items()
-        ],
-    )
+    rows = [
+        [name, f"{seconds / took:.1f}", error_cells([(truth[key], found[key]) for key in truth])[0]]
+        for name, (took, found) in timings.items()
+    ]
+    print_table([f"{len(files)} talks", "Seconds of audio a second", "DER"], rows)
 
 
 def long(options, scratch):
     """Thirty speakers, each heard in several sittings."""
-    clips = dict(list(clips_by_speaker("clean/labels.csv").items())[:30])
-    rows = []
+    clips, rows = dict(list(clips_by_speaker("clean/labels.csv").items())[:30]), []
     for minutes in (20, options.minutes):
         truth, found, process = diarize_simulated(f"{minutes} minutes", clips, minutes, options, scratch)
-        span = min(3600, minutes * 60 / 4)
-        first, last = (main_labels(truth, found, start, start + span) for start in (0, minutes * 60 - span))
-        kept = sum(first[name] == last[name] for name in first.keys() & last.keys())
         figures = [f"{process.seconds * 60 / minutes:.1f}", f"{process.peak_gb:.2f}", count(found)]
-        rows.append(
-            [
-                minutes,
-                *figures,
-                percent(diarization_errors(truth, found).der),
-                f"{kept} of {len(first.keys() & last.keys())}",
-            ]
-        )
-    print_table(
-        ["Minutes", "Seconds an hour", "Peak GB", "Speakers found", "DER", "Same label, first and last quarter"], rows
-    )
+        rows.append([minutes, *figures, percent(diarization_errors(truth, found).der), kept_labels(truth, found)])
+    print_table(["Minutes", "Seconds an hour", "Peak GB", "Speakers found", "DER", "Kept their label"], rows)
 
 
 def pairs(options, scratch):
@@ -109,6 +112,15 @@ def diarize(source, output, options):
     return run([*SAMEVOICE, "diarize", source, "-o", output, "--model", options.model or campplus(), *segmentation])
 
 
+def diarizer(options):
+    """A function from samples to turns, in this process."""
+    embedder = samevoice.load(options.model or campplus())
+    detector = load_detector(options.segmentation, embedder)
+    return lambda samples, **more: (
+        samevoice.diarize((samples, SAMPLE_RATE), embedder, segmentation=detector, **more).turns
+    )
+
+
 def diarize_simulated(name, clips, minutes, options, scratch, lead=(), rate=SAMPLE_RATE):
     """The true turns, those found, and the process. The audio is never whole in memory, which a child would inherit."""
     truth, offset, path = [], len(lead) / SAMPLE_RATE, scratch / f"{name}.wav"
@@ -120,68 +132,61 @@ def diarize_simulated(name, clips, minutes, options, scratch, lead=(), rate=SAMP
             yield samples
 
     process = diarize(write(path, blocks(), rate), scratch / name, options)
-    return truth, end_to_end(turns_in(scratch / name)), process
-
-
-def other_people(scratch):
-    """Ten two-minute conversations among speakers who are in neither shared set, every other one with noise."""
-    in_talks = {turn.speaker for turns in turns_in(DATA / "talks").values() for turn in turns}
-    clips = {name: own for name, own in clips_by_speaker("clean/labels.csv").items() if name not in in_talks}
-    noises, rng = sorted((DATA / "augment" / "noise").iterdir()), np.random.default_rng(0)
-    for number, people in enumerate([1, 2, 2, 3, 3, 4, 4, 5, 6, 8]):
-        samples, turns = whole(
-            conversation({name: clips[name] for name in rng.choice(list(clips), people, False)}, 120, rng)
-        )
-        noise = np.resize(np.concatenate([read_audio(path) for path in rng.choice(noises, 6)]), len(samples))
-        path = write(
-            scratch / "others" / f"{number}.wav", [samples + number % 2 * 0.2 * samples.std() / noise.std() * noise]
-        )
-        path.with_suffix(".rttm").write_text(rttm(path.stem, turns))
-    return scratch / "others"
-
-
-def write(path, blocks, rate=SAMPLE_RATE):
-    path.parent.mkdir(exist_ok=True)
-    resampler = soxr.ResampleStream(SAMPLE_RATE, rate, 1)
-    with soundfile.SoundFile(path, "w", rate, 1) as file:
-        for block in blocks:
-            file.write(resampler.resample_chunk(block).clip(-1, 1))
-    return path
+    (found,) = turns_in(scratch / name).values()
+    return truth, found, process
 
 
 def turns_in(folder):
     return {name: turns for path in sorted(folder.glob("*.rttm")) for name, turns in read_rttm(path).items()}
 
 
-def total_errors(truth, found, collar=0):
-    return sum(
-        map(partial(diarization_errors, collar=collar), truth.values(), map(found.get, truth)), DiarizationErrors()
-    )
+def error_cells(results):
+    """ERROR_COLUMNS, for pairs of true and found turns."""
+    errors, lenient = (sum((diarization_errors(*pair, c) for pair in results), DiarizationErrors()) for c in (0, 0.25))
+    shares = [errors.der, *map(errors.share, (errors.missed, errors.false_alarm, errors.confusion)), lenient.der]
+    return [*map(percent, shares), f"{sum(count(truth) == count(found) for truth, found in results)} of {len(results)}"]
 
 
-def end_to_end(recordings):
-    """Recordings of under an hour as one."""
-    return [Turn(a + 3600 * n, b + 3600 * n, who) for n, turns in enumerate(recordings.values()) for a, b, who in turns]
+def shared_seconds(truth, found):
+    """For each person and label, how long both hold."""
+    seconds, times = Counter(), np.array([turn[:2] for turn in found]).reshape(-1, 2)
+    for start, end, person in truth:
+        overlaps = np.minimum(times[:, 1], end) - np.maximum(times[:, 0], start)
+        for row in np.flatnonzero(overlaps > 0):
+            seconds[person, found[row].speaker] += overlaps[row]
+    return seconds
 
 
-def agreement(truth, found):
-    """Of the time when one person speaks and somebody is found, the share with that person's one label."""
-    events = sorted([(turn.start, 1) for turn in truth] + [(turn.end, -1) for turn in truth])
-    times, steps = np.array(events).T
-    alone = [(times[n], times[n + 1]) for n in np.flatnonzero(np.cumsum(steps) == 1)]
-    errors = diarization_errors(truth, found, scored=alone)
-    return 1 - errors.confusion / (errors.speech - errors.missed)
+def across_recordings(results):
+    """Of the time when one person speaks: the share with that person's one label, and B-cubed precision and recall."""
+    together = sum((shared_seconds(alone(truth), without_overlap(found)) for truth, found in results), Counter())
+    people, labels = (np.unique(side, return_inverse=True)[1] for side in zip(*together, strict=True))
+    table = sparse.coo_array((list(together.values()), (people, labels))).toarray()
+    matched = table[optimize.linear_sum_assignment(table, maximize=True)].sum()
+    b_cubed = ((table**2 / table.sum(axis=axis, keepdims=True)).sum() for axis in (0, 1))
+    return [percent(seconds / table.sum()) for seconds in (matched, *b_cubed)]
 
 
-def main_labels(truth, found, start, end):
-    """For each person, the label that covers most of their speech between the two times."""
-    starts, ends, labels = map(np.array, zip(*found, strict=True))
-    names, numbers = np.unique(labels, return_inverse=True)
-    seconds = {}
-    for turn in (turn for turn in truth if start <= turn.start < end):
-        overlaps = (np.minimum(ends, turn.end) - np.maximum(starts, turn.start)).clip(0)
-        seconds[turn.speaker] = seconds.get(turn.speaker, 0) + np.bincount(numbers, overlaps)
-    return {person: names[own.argmax()] for person, own in seconds.items()}
+def alone(turns):
+    """The parts of the turns that no other overlaps."""
+    for start, end in pairwise(sorted({time for turn in turns for time in turn[:2]})):
+        if len(speakers := {turn.speaker for turn in turns if turn.start <= start < turn.end}) == 1:
+            yield Turn(start, end, *speakers)
+
+
+def kept_labels(truth, found):
+    """How many people have the same main label in the first quarter and in the last."""
+    end = max(turn.end for turn in truth)
+    quarters = ([turn for turn in truth if part <= turn.start / end < part + 0.25] for part in (0, 0.75))
+    first, last = (dict(pair for pair, _ in reversed(shared_seconds(own, found).most_common())) for own in quarters)
+    both = first.keys() & last.keys()
+    return f"{sum(first[person] == last[person] for person in both)} of {len(both)}"
+
+
+def overlap_share(turns):
+    """Of the time when anyone speaks."""
+    one = diarization_errors([turn._replace(speaker="") for turn in turns], turns)
+    return one.false_alarm / one.speech
 
 
 def count(turns):
@@ -192,17 +197,16 @@ def percent(share):
     return f"{100 * share:.1f}"
 
 
-def main():
-    parts = {part.__name__: part for part in (accuracy, speed, long, pairs)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(parts, description):
+    parts = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--model", help="by default CAM++")
     parser.add_argument("--segmentation")
     parser.add_argument("--senko", metavar="PYTHON", help="the interpreter of an environment with senko")
     parser.add_argument("--every", type=int, default=1, help="time only every so many of the talks")
-    parser.add_argument(
-        "--minutes", type=int, default=240, help="of the long recording; a pair talks a quarter as long"
-    )
+    parser.add_argument("--draws", type=int, default=8, help="of each built conversation or call")
+    parser.add_argument("--minutes", type=int, default=240, help="of a long recording; a pair talks a quarter as long")
     options = parser.parse_args()
     print(machine())
     for name in options.parts or parts:
@@ -212,4 +216,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main([accuracy, built, calls, speed, long, pairs], __doc__)

@@ -23,9 +23,10 @@ class Scene:
     people: tuple[int, ...] = (1, 2, 2, 3, 3, 4, 5)
     seconds: tuple[int, ...] = (40, 80, 150)
     turn_seconds: float = 4
-    seconds_each: float = 1000
     overlap: float = 0.2
     """The share of turns that start early, and of those into which someone interjects."""
+    longest_turn: float = 25
+    seconds_each: float = 1000
     level_decibels: float = 3
     room: bool = False
     distances: tuple[float, ...] = (0.1, 0.5, 1)
@@ -51,10 +52,12 @@ SCENES = {
     "alike": Scene(("an4", "ocean", "commands"), (2, 3, 4, 6, 8), (60, 120), 3, overlap=0.05, telephone=True),
     "far": Scene(("ls", "ocean"), (1, 1, 2, 3), (40, 80), room=True, distances=(0, 8), moving=0.4),
     "introductions": Scene(("ls", "ocean", "cv"), (4, 6, 8, 10), (60,), 60, overlap=0, seconds_each=5),
+    "quick": Scene(("an4", "ocean", "commands", "cv"), (2, 3, 4, 5), (40, 70), 9, 0, longest_turn=2, lively=True),
+    "quick and calm": Scene(("an4", "ocean", "commands"), (2, 3, 4, 5), (40, 70), 9, 0, longest_turn=2, room=True),
 }
 
 
-def perform(scene, rng):
+def _perform(scene, rng):
     """Each speaker's own track, the background, and the true turns."""
     scripts = _cast(scene, rng)
     names, seconds = list(scripts), rng.choice(scene.seconds)
@@ -84,7 +87,7 @@ def perform(scene, rng):
         speaker = able[rng.choice(len(able), p=chances / chances.sum())]
         gap = -rng.uniform(0.2, 1) if rng.random() < scene.overlap else rng.uniform(0.05, 0.8)
         start = max(free[speaker], now + int(gap * SAMPLE_RATE))
-        now = free[speaker] = say(speaker, start, min(0.6 + rng.exponential(scene.turn_seconds), 25))
+        now = free[speaker] = say(speaker, start, min(0.6 + rng.exponential(scene.turn_seconds), scene.longest_turn))
         others = [name for name in able if free[name] < start]
         if others and now - start > 2 * SAMPLE_RATE and rng.random() < scene.overlap:
             other = others[rng.integers(len(others))]
@@ -96,9 +99,25 @@ def perform(scene, rng):
 
 def recording(scene, rng):
     """The samples of one microphone, and the true turns."""
-    tracks, background, turns = perform(scene, rng)
+    tracks, background, turns = _perform(scene, rng)
     samples = sum(tracks.values()) + background
     return limit_band(samples, 300, 3400, 6) if scene.telephone else samples, turns
+
+
+def call(clips, crosstalk_decibels, rng, seconds=90):
+    """[samples, 2] of two people who talk without heeding each other, which overlaps a third of the time."""
+    tracks, turns = np.zeros((2, (seconds + 20) * SAMPLE_RATE), np.float32), []
+    for track, name in zip(tracks, rng.choice(list(clips), 2, replace=False), strict=True):
+        now = 0
+        for path in rng.permutation(clips[name]):
+            speech = _read(path)
+            if (now := now + int(rng.exponential(3) * SAMPLE_RATE)) > seconds * SAMPLE_RATE:
+                break
+            track[now : now + len(speech)] = speech * 0.04 / level(speech)
+            turns += [Turn((now + a) / SAMPLE_RATE, (now + b) / SAMPLE_RATE, name) for a, b in spoken_spans(speech)]
+            now += len(speech)
+    heard = tracks + 10 ** (crosstalk_decibels / 20) * tracks[::-1] + rng.normal(0, 1e-4, tracks.shape)
+    return limit_band(heard, 300, 3400, 6).T, sorted(turns)
 
 
 def _cast(scene, rng):
@@ -111,7 +130,9 @@ def _cast(scene, rng):
         sounds = [_read(path) for path in rng.permutation(clips[name])]
         trimmed = [(sound, spans) for sound in sounds if (spans := spoken_spans(sound))]
         speech = [sound[max(0, spans[0][0] - 800) : spans[-1][1] + 1600] for sound, spans in trimmed]
-        scripts[str(name)] = np.concatenate([each / level(each) for each in speech])[: int(scene.seconds_each * SAMPLE_RATE)]
+        scripts[str(name)] = np.concatenate([each / level(each) for each in speech])[
+            : int(scene.seconds_each * SAMPLE_RATE)
+        ]
     return scripts
 
 

@@ -7,6 +7,7 @@ import soxr
 
 import samevoice
 from samevoice.audio.samples import read_audio
+from samevoice.augment.effects import reverberate
 from samevoice.diarization import Turn, diarize, evidence, load_detector
 from samevoice.formats.rttm import read_rttm
 from samevoice.metrics.diarization import diarization_errors
@@ -69,12 +70,28 @@ def test_no_speech_is_an_empty_result(embedder, detector, by_loudness, level, sa
     assert [result.render(format) for format in ("rttm", "srt", "vtt")] == ["", "", "WEBVTT\n"]
 
 
+def test_someone_who_steps_away_stays_one_speaker(shared, embedder, detector):
+    reader = max(sorted((shared / "data/train").glob("ls-*")), key=lambda folder: len(list(folder.iterdir())))
+    clips = [np.pad(read_audio(path)[:64_000], (0, 6000)) for path in sorted(reader.iterdir())[:8]]
+    near, far = np.concatenate(clips[:4]), np.concatenate(clips[4:])
+    room = np.random.default_rng(0).normal(size=12_000) * np.exp(-np.arange(12_000) / 2000)
+    samples = np.concatenate([near, reverberate(far, room.astype(np.float32)) / 4])
+    (speaker,) = diarize((samples, 16_000), embedder, segmentation=detector).speakers
+    assert speaker.seconds > 0.6 * len(samples) / 16_000
+
+
 def test_music_is_nobody(shared, trio, embedder, detector):
     music = [read_audio(path)[320_000:400_000] for path in sorted((shared / "data/augment/music").iterdir())]
     samples = np.concatenate([*music[:3], read_audio(trio[0]), *music[3:]])
     result = diarize((samples, 16_000), embedder, segmentation=detector)
     assert len(result.speakers) == 3
     assert 14.5 < result.turns[0].start < result.turns[-1].end < 33
+
+
+def test_people_who_say_one_sentence_each_are_counted(shared, embedder, detector):
+    readers = sorted((shared / "data/train").glob("ls-*"))[:8]
+    clips = [np.pad(read_audio(min(reader.iterdir()))[:80_000], (0, 6400)) for reader in readers]
+    assert len(diarize((np.concatenate(clips), 16_000), embedder, segmentation=detector).speakers) == 8
 
 
 def test_int8_segmentation_agrees_with_float32(trio, campplus, segmentation, detector):

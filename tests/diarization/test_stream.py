@@ -9,6 +9,8 @@ import soxr
 import samevoice
 from samevoice.cli.live import diarize_stdin, piped_blocks
 from samevoice.diarization import Stream, tracking
+from samevoice.metrics.diarization import diarization_errors
+from samevoice.support.errors import UsageError
 from tests.media import saved
 
 
@@ -19,6 +21,23 @@ def followed(stream, samples, rate=16_000, size=8000):
 
 def main_label(turns, span):
     return max(turns, key=lambda turn: min(turn.end, span.end) - max(turn.start, span.start)).speaker
+
+
+def test_each_moment_is_settled_once_and_within_two_seconds(example_talk, builtin, either_detector):
+    samples, truth = example_talk("abcabc")
+    stream, turns = Stream(builtin, segmentation=either_detector), []
+    for first in range(0, len(samples), 8000):
+        before = stream.settled_seconds
+        fresh = stream.feed(samples[first : first + 8000], 16_000)
+        assert all(before <= turn.start < turn.end <= stream.settled_seconds for turn in fresh)
+        assert stream.seconds - before <= 2
+        turns += fresh
+    errors = diarization_errors(truth, turns + stream.close())
+    assert errors.share(errors.confusion) < 0.15
+    assert errors.der < 0.3
+    assert stream.close() == []
+    with pytest.raises(UsageError, match="closed"):
+        stream.feed(samples, 16_000)
 
 
 def test_the_size_of_the_chunks_does_not_matter(example_talk, builtin):

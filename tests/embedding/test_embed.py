@@ -172,3 +172,10 @@ def test_output_never_replaces_an_input(cli, voices, tmp_path):
     outcome = cli("embed", tmp_path, "--model", "builtin", "-o", clip)
     assert (outcome.status, "one of the inputs" in outcome.stderr) == (2, True)
     assert len(read_audio(clip))
+
+
+def test_clips_embedded_for_other_work_get_the_same_vectors_and_causes(small, voices):
+    paths = sorted(voices.glob("*-01.opus"))
+    *clips, cause = small.embed_clips([*map(read_audio, paths), np.zeros(8000, np.float32)])
+    np.testing.assert_allclose([clip.vector for clip in clips], small.embed(paths, cache=False).vectors, atol=1e-6)
+    assert cause == "silent"

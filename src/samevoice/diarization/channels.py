@@ -40,7 +40,7 @@ def sides(samples: Floats, choice: Channels) -> dict[int, Floats]:
 
 
 class _Levels:
-    """Each channel's level in short frames, held over the gaps between syllables."""
+    """Each channel's level in short frames."""
 
     def __init__(self, samples: Floats) -> None:
         from scipy import ndimage
@@ -49,28 +49,28 @@ class _Levels:
         frames = np.ascontiguousarray(samples[: count * _FRAME_SAMPLES].T).reshape(-1, count, _FRAME_SAMPLES)
         self._frames = frames - frames.mean(axis=2, keepdims=True)
         self._energies = np.vecdot(self._frames, self._frames) + 1e-9
-        instant = 10 * np.log10(self._energies)
-        self.decibels: Floats = ndimage.maximum_filter1d(instant, SEPARATING.hold_frames, axis=1)
-        floor, peak = np.quantile(instant, [0.01, 0.99], axis=1, keepdims=True)
-        self._loud = instant > np.maximum(peak - SEPARATING.loud_decibels, floor + SEPARATING.loud_decibels)
+        self.decibels: Floats = 10 * np.log10(self._energies)
+        self._held = ndimage.maximum_filter1d(self.decibels, SEPARATING.hold_frames, axis=1)
+        floor, peak = np.quantile(self.decibels, [0.01, 0.99], axis=1, keepdims=True)
+        self._loud = self.decibels > np.maximum(peak - SEPARATING.loud_decibels, floor + SEPARATING.loud_decibels)
 
     def crosstalk(self, first: int, second: int) -> Bools | None:
         """[2, frames]: where each holds only what leaks from the other. None unless each has a sound of its own.
 
-        Only the sum of the two leaks is judged, which does not depend on either channel's gain.
+        Only the mean of the two leaks is judged, which does not depend on either channel's gain.
         """
-        loud, difference = self._loud[[second, first]], self.decibels[first] - self.decibels[second]
-        if not loud.any(axis=1).all():
+        pair, others = [first, second], [second, first]
+        if not self._loud[pair].any(axis=1).all():
             return None
-        below = np.stack([difference, -difference])
-        leaks = [np.quantile(own[other], SEPARATING.alone_share) for own, other in zip(below, loud, strict=True)]
-        if np.mean(leaks) > -SEPARATING.least_separation_decibels:
+        held = self._held[pair] - self._held[others]
+        leaks = [np.quantile(held[side, loud], SEPARATING.alone_share) for side, loud in enumerate(self._loud[others])]
+        if (separation := -np.mean(leaks)) < SEPARATING.least_separation_decibels:
             return None
-        leaked = below < np.subtract(leaks, SEPARATING.margin * np.mean(leaks))[:, None]
+        gates = np.add(leaks, SEPARATING.margin * separation)[:, None]
         products = np.vecdot(self._frames[first], self._frames[second])
-        correlated = np.abs(products) > SEPARATING.correlation * np.sqrt(self._energies[first] * self._energies[second])
-        centred = (correlated & ~leaked.any(axis=0))[loud.any(axis=0)]
-        return None if centred.mean() > SEPARATING.centred_share else leaked
+        correlated = np.abs(products) > SEPARATING.correlation * np.sqrt(self._energies[pair].prod(axis=0))
+        centred = correlated & (self.decibels[pair] - self.decibels[others] > gates).all(axis=0)
+        return None if centred[self._loud[pair].any(axis=0)].mean() > SEPARATING.centred_share else held < gates
 
 
 def _mix(samples: Floats) -> Floats:

@@ -18,6 +18,7 @@ from samevoice.diarization.activity import (
     decibels,
     frames,
 )
+from samevoice.diarization.settings import SEGMENTING
 from samevoice.embedding import Embedder
 from samevoice.embedding.speech import measure_speech
 from samevoice.models.download import fetch
@@ -31,7 +32,7 @@ from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
 
-_HOP_FRAMES = frames(5)
+_HOP_FRAMES = frames(SEGMENTING.hop_seconds)
 _BATCH = 4
 _FAST_GRAPH_VERSION = 2  # raise it with any change to fast_graph.py, whose result is cached
 _MAX_MODEL_BYTES = 100 << 20
@@ -78,7 +79,7 @@ def load_detector(choice: DetectorChoice, embedder: Embedder) -> Detector:
 
 
 class Segmentation:
-    """segmentation-3.0 on ten-second windows that overlap by half."""
+    """segmentation-3.0 on overlapping ten-second windows."""
 
     name = "segmentation"
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from samevoice.audio.samples import Audio, is_silent, read_blocks, read_channels
+from samevoice.audio.samples import Audio, read_blocks, read_channels
 from samevoice.diarization.activity import sample_at
 from samevoice.diarization.channels import Channels, sides
 from samevoice.diarization.detectors import Detector
 from samevoice.diarization.segments import Links, find_segments
 from samevoice.diarization.settings import SEGMENTING
 from samevoice.embedding import Embedder
-from samevoice.embedding.speech import measure_speech
+from samevoice.embedding.worker import NOT_FINITE
 from samevoice.scoring import Clips, Quality
 from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats, Ints
 from samevoice.support.errors import AudioError
@@ -21,7 +21,7 @@ from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import Advance
 
 _STRETCH_SAMPLES = 240 * SAMPLE_RATE
-_SHORTEST_CLIP_SAMPLES = round(SEGMENTING.shortest_clip_seconds * SAMPLE_RATE)
+_SHORTEST_CLIP_SAMPLES, _LONGEST_CLIP_SAMPLES = (round(seconds * SAMPLE_RATE) for seconds in SEGMENTING.clip_seconds)
 
 
 class Evidence(NamedTuple):
@@ -69,13 +69,16 @@ def embed_spans(samples: Floats, spans: Ints, embedder: Embedder) -> tuple[Ints,
     The detector takes some music and noise for speech, so the speech check of `embed` has to agree.
     """
     clips = [_clip(samples, start, end) for start, end in spans.tolist()]
-    quality = Quality.stack(map(measure_speech, clips))
-    unchecked = [len(clip) < SEGMENTING.checked_seconds * SAMPLE_RATE and not is_silent(clip) for clip in clips]
-    rows = np.flatnonzero(quality.has_speech | np.array(unchecked, bool))
-    vectors = embedder.embed_samples([clips[row] for row in rows])
-    if not np.isfinite(vectors).all():
-        raise AudioError("the model gives no finite vector for it")
-    return rows, Clips(vectors, quality[rows])
+    outcomes = embedder.embed_clips(clips)
+    if NOT_FINITE in outcomes:
+        raise AudioError(NOT_FINITE)
+    kept = {
+        row: outcome
+        for row, outcome in enumerate(outcomes)
+        if not isinstance(outcome, str) and (outcome.quality.has_speech or outcome.seconds < SEGMENTING.checked_seconds)
+    }
+    vectors = np.array([clip.vector for clip in kept.values()], np.float32).reshape(-1, embedder.dimensions)
+    return np.array(list(kept), np.int64), Clips(vectors, Quality.stack(clip.quality for clip in kept.values()))
 
 
 def _stretches(blocks: Iterable[Floats]) -> Iterator[Floats]:
@@ -100,6 +103,6 @@ def _examine(samples: Floats, start: int, channel: int, embedder: Embedder, dete
 
 
 def _clip(samples: Floats, start: int, end: int) -> Floats:
-    """A short segment comes with some of its surroundings."""
-    length = max(end - start, _SHORTEST_CLIP_SAMPLES)
+    """The middle of a long segment, or a short one with some of its surroundings."""
+    length = min(max(end - start, _SHORTEST_CLIP_SAMPLES), _LONGEST_CLIP_SAMPLES)
     return samples[max(0, min((start + end - length) // 2, len(samples) - length)) :][:length]

@@ -36,5 +36,6 @@ class _PooledConvolutions(Editor):
         maps = self.emit("Conv", inputs, strides=[1, *attributes(conv)["strides"]])
         if is_rectified:  # Abs would leave the fast layout, and a product does not
             maps = self.emit("Mul", [maps, maps])
-        maps = self.emit("MaxPool", [maps], **{name: [1, *attributes(pool)[name]] for name in ("kernel_shape", "strides")})
+        window, step = (attributes(pool)[name] for name in ("kernel_shape", "strides"))
+        maps = self.emit("MaxPool", [maps], kernel_shape=[1, *window], strides=[1, *step])
         self.emit("Squeeze", [self.emit("Sqrt", [maps]) if is_rectified else maps, height], pool.output[0])

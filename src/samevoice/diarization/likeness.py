@@ -1,6 +1,6 @@
 """How alike two voices are, on a scale that depends little on the model, the channel or the amount of speech.
 
-The model is two-covariance PLDA with both covariances spherical (Sholokhov, Kuzmin, Lee and Chng, "Probabilistic
+The model is spherical PLDA (Sholokhov, Kuzmin, Lee and Chng, "Probabilistic
 back-ends for online speaker recognition and clustering", 2023), whose two parameters are measured in each recording.
 A unit vector x from s seconds of speech, its speaker's voice y and noise e are related by
 
@@ -29,27 +29,24 @@ class Scale:
     @classmethod
     def measured(cls, vectors: Floats, seconds: Floats) -> "Scale":
         """From segments in order of time, without labels: a segment's likest neighbour shows n, and unlike ones r."""
-        usual, count = cls(), len(vectors)
-        if count < 2:
+        usual, (near, far) = cls(), CLUSTERING.neighbours
+        if len(vectors) < 2:
             return usual
-        reach = min(CLUSTERING.neighbours, count - 1)
-        partners = np.arange(count)[:, None] + np.delete(np.arange(-reach, reach + 1), reach)
-        exists, partners = (partners >= 0) & (partners < count), partners.clip(0, count - 1)
-        cosines = np.stack([np.vecdot(vectors, vectors[column]) for column in partners.T], axis=1)
-        gains = usual.gain(seconds)
-        corrected = np.where(exists, cosines * gains[:, None] * gains[partners], np.nan)
-        likest = np.arange(count), np.nanargmax(corrected, axis=1)
-        noise = np.median(np.sqrt(seconds * seconds[partners[likest]]) * (1 / cosines[likest].clip(*_COSINES) - 1))
-        trust = count / (count + CLUSTERING.noise_prior_segments)
+        cosines, others = _neighbours(vectors, seconds, near)
+        likest = np.arange(len(vectors)), np.nanargmax(cosines * usual.gain(others), axis=1)
+        # For one voice, a cosine is about 1 / (1 + n / s).
+        noise = np.median(np.sqrt(seconds * others[likest]) * (1 / cosines[likest].clip(*_COSINES) - 1))
+        trust = len(vectors) / (len(vectors) + CLUSTERING.noise_prior_segments)
         scale = cls(float(noise**trust * usual.noise_seconds ** (1 - trust)))
-        return scale.with_strangers(
-            np.nanquantile(corrected, CLUSTERING.strangers_quantile), CLUSTERING.strangers_trust
-        )
+        cosines, others = _neighbours(vectors, seconds, far)
+        low = np.nanquantile(cosines * scale.gain(seconds)[:, None] * scale.gain(others), CLUSTERING.strangers_quantile)
+        return scale.with_strangers(float(low), CLUSTERING.strangers_trust)
 
     def with_strangers(self, cosine: float, trust: float) -> "Scale":
-        """With r moved from its usual value towards a measured one."""
-        strangers = CLUSTERING.strangers + trust * (cosine - CLUSTERING.strangers)
-        return replace(self, strangers=float(np.clip(strangers, 0, CLUSTERING.most_strangers)))
+        """With r moved from its prior towards a measured value. A room or line that all share raises r and lowers n."""
+        lack = max(0, 1 - self.noise_seconds / CLUSTERING.noise_seconds)
+        prior = CLUSTERING.strangers + CLUSTERING.common_share * lack
+        return replace(self, strangers=float(np.clip(prior + trust * (cosine - prior), 0, CLUSTERING.most_strangers)))
 
     def gain(self, seconds: Floats) -> Floats:
         """What a unit vector is multiplied by to estimate the voice without bias."""
@@ -63,3 +60,11 @@ class Scale:
         """Likeness with the benefit of the doubt. The root is its standard error, up to a constant factor."""
         doubt = np.sqrt(np.square(self.gain(seconds) * self.gain(other_seconds)) - 1)
         return np.asarray(self.likeness(products) + np.float32(CLUSTERING.doubt) * doubt)
+
+
+def _neighbours(vectors: Floats, seconds: Floats, reach: int) -> tuple[Floats, Floats]:
+    """[segments, 2 reach]: the cosines with the segments on either side, NaN past the ends, and their seconds."""
+    partners = np.arange(len(vectors))[:, None] + np.delete(np.arange(-reach, reach + 1), reach)
+    rows = partners.clip(0, len(vectors) - 1)
+    cosines = np.stack([np.vecdot(vectors, vectors[column]) for column in rows.T], axis=1)
+    return np.where(rows == partners, cosines, np.nan), seconds[rows]

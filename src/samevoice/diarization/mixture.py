@@ -8,7 +8,7 @@ from scipy import sparse
 
 from samevoice.diarization.channels import MIXED
 from samevoice.diarization.likeness import Scale
-from samevoice.diarization.settings import CLUSTERING
+from samevoice.diarization.settings import CLUSTERING, SEGMENTING
 from samevoice.scoring import Clips
 from samevoice.scoring.agglomeration import agglomerate
 from samevoice.scoring.groups import renumbered
@@ -42,7 +42,7 @@ class SpeakerMixture:
     def __init__(self, clips: Clips, seconds: Floats, channels: Ints, seeds: Ints) -> None:
         self.vectors, self._channels, self._seeds = clips.vectors, channels, seeds
         self._clarity = np.maximum(clips.quality.clarity, np.float32(CLUSTERING.least_clarity))
-        worth = seconds * self._clarity / np.median(self._clarity)
+        worth = np.minimum(seconds, np.float32(SEGMENTING.clip_seconds[1])) * self._clarity / np.median(self._clarity)
         self.weights: Floats = worth / (1 + worth / np.float32(CLUSTERING.saturation_seconds))
         """What each segment is worth, in seconds of the recording's usual speech."""
         self.scale = Scale.measured(self.vectors[seeds], self.weights[seeds])
@@ -84,6 +84,7 @@ class SpeakerMixture:
         clarity = np.log(members @ (self.weights * self._clarity) / weights)
         restored = np.exp(CLUSTERING.degradation * np.abs(clarity[:, None] - clarity))
         table = self.scale.linkage(voices @ voices.T * restored, weights[:, None], weights)
+        table += CLUSTERING.imbalance * np.abs(np.log(weights[:, None] / weights))
         channels = self._cluster_channels(labels)
         table += _channel_terms(channels, channels)
         table = (table + table.T) / 2  # to the last digit, or two might not be each other's likest
@@ -108,7 +109,7 @@ class SpeakerMixture:
         if (others := members.shape[0] - 1) > 0:
             weights = members @ self.weights
             voices = members @ self._sums / weights[:, None]
-            variances = 1 / weights + 1 / (2 * CLUSTERING.saturation_seconds)
+            variances = 1 / weights + 1 / CLUSTERING.saturation_seconds
             cosine = np.average(voices @ voices.T, weights=np.triu(1 / np.add.outer(variances, variances), 1))
             self.scale = self.scale.with_strangers(cosine, others / (others + CLUSTERING.strangers_prior_speakers))
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 class SegmentingSettings(NamedTuple):
     """From the detector's frames to segments."""
 
+    hop_seconds: float = 7
+    """Between the network's ten-second windows. Five takes 40% longer for a third of a point of DER."""
     speech: tuple[float, float] = (0.6, 0.33)
     """The chance that is surely speech, and the lower one that counts where it adjoins sure speech."""
     overlap: tuple[float, float] = (0.5, 0.27)
@@ -29,8 +31,8 @@ class SegmentingSettings(NamedTuple):
     """The shortest that a cut may leave, and the longest that is left whole."""
     link_reach_seconds: float = 3
     """The gap over which a link between two segments fades to 1/e."""
-    shortest_clip_seconds: float = 0.3
-    """That the model is given."""
+    clip_seconds: tuple[float, float] = (0.3, 2)
+    """The least and the most that the model is given of a segment. More places it no better, and costs CAM++ dearly."""
     checked_seconds: float = 1
     """The speech check may overrule the detector from this length on. It misses shorter words."""
     bridged_seconds: float = 0.25
@@ -62,44 +64,48 @@ class ClusteringSettings(NamedTuple):
 
     seed_seconds: float = 0.4
     """Shorter segments shape no cluster, and are placed afterwards."""
-    saturation_seconds: float = 6
+    saturation_seconds: float = 9
     """The most that one segment can be worth, since its mood and its room do not average out."""
     least_clarity: float = 0.3
-    noise_seconds: float = 1.2
+    noise_seconds: float = 0.8
     """The usual length of a segment whose vector is half noise."""
     noise_prior_segments: float = 2
     """How many segments that usual value counts as."""
-    neighbours: int = 10
-    """On each side in time, among which a segment's likest is taken to be the same person's."""
+    neighbours: tuple[int, int] = (5, 10)
+    """On each side in time: those whose likest is taken to be the same person's, and those that show strangers."""
     strangers: float = 0.1
     """The usual cosine of two people's voices."""
+    common_share: float = 0.6
+    """Where vectors have less noise than usual, this share of the lack is put down to something that all have."""
     most_strangers: float = 0.8
     strangers_quantile: float = 0.15
     """Among neighbours' cosines, one that is strangers' if there are any..."""
-    strangers_trust: float = 0.8
+    strangers_trust: float = 0.85
     """...and how far it moves the usual value before there are clusters."""
-    strangers_prior_speakers: float = 1.5
+    strangers_prior_speakers: float = 1.7
     """How many speakers the usual value counts as once there are."""
-    cohesion_prior_seconds: float = 10
+    cohesion_prior_seconds: float = 11
     """How much of a cluster's speech the recording's noise counts as."""
-    same_speaker: float = 0.57
+    same_speaker: float = 0.62
     """The likeness from which two clusters are one person."""
     first_margin: float = 0.08
     """How much more the first agglomeration asks, which knows less."""
-    doubt: float = 0.23
+    doubt: float = 0.17
     """What a standard error adds to likeness: little speech makes a new person only if it is clearly unlike."""
-    degradation: float = 0.25
+    imbalance: float = 0.04
+    """What the logarithm of two clusters' ratio of sizes adds: the more someone says, the more odd moments."""
+    degradation: float = 0.3
     """One voice's cosine with itself falls with this power of the ratio of the two clarities."""
     same_channel: float = 0.2
     """What sharing a separated channel adds to likeness, since a channel seldom holds two people."""
-    small_cluster: tuple[float, float, float] = (0.9, 0.1, 6)
+    small_cluster: tuple[float, float, float] = (0.5, 0.1, 6)
     """A cluster is dissolved below min(a + b sqrt(all speech), c) seconds: longer recordings hold more laughs."""
-    link_weight: float = 0.2
+    link_weight: float = 0.24
     """What the detector's hearing one voice in two segments adds, in likeness at no noise."""
     link_neutral: tuple[float, float] = (0.5, 0.35)
     """How alike it hears them when it cannot tell, for a segment of one voice and of two."""
     link_prior_seconds: float = 0.5
-    size_weight: float = 0.045
+    size_weight: float = 0.065
     """Of the logarithm of a cluster's seconds, which is its prior."""
     own_discount: float = 0.9
     """How much of a segment is left out of its own cluster when they are compared. All would empty a lone one's."""

@@ -13,13 +13,13 @@ from samevoice.embedding.cache import VectorCache
 from samevoice.embedding.dispatch import Dispatcher
 from samevoice.embedding.results import Embeddings
 from samevoice.embedding.speech import NO_SPEECH
-from samevoice.embedding.worker import EmbedBatch, Request, Settings, Worker
+from samevoice.embedding.worker import EmbedBatch, Outcome, Request, Settings, Worker
 from samevoice.formats.inputs import Inputs, Recording, expand
 from samevoice.models.catalog import ENSEMBLES
 from samevoice.models.resolve import ModelChoice, resolve
 from samevoice.runtime import Precision
 from samevoice.scoring import Quality
-from samevoice.support.arrays import Floats
+from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import UsageError, first_few
 from samevoice.support.parallel import BATCHES_AHEAD, batches, core_count, ordered_map, single_threaded_blas
 from samevoice.support.progress import log, progress
@@ -124,6 +124,13 @@ class Embedder:
         with single_threaded_blas():
             vectors = list(ordered_map(self._worker.embed_samples, parts, self.jobs, BATCHES_AHEAD))
         return np.concatenate([np.empty((0, self.dimensions), np.float32), *vectors])
+
+    def embed_clips(self, clips: Sequence[Floats]) -> list[Outcome]:
+        """Like `embed` for short 16 kHz clips, as a step of other work: here, uncached and with no progress."""
+        work = partial(self._worker.embed_audio, request=Request(whole=self.whole))
+        parts = list(batches([(clip, SAMPLE_RATE) for clip in clips], max(self.batch, _LEAST_BATCH), self.jobs))
+        with single_threaded_blas():
+            return [outcome for some in ordered_map(work, parts, self.jobs, BATCHES_AHEAD) for outcome in some]
 
     @contextmanager
     def _dispatcher(self, request: Request, total: int, *, cache: bool) -> Iterator[Dispatcher]:

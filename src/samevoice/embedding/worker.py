@@ -23,6 +23,8 @@ from samevoice.support.parallel import ordered_map
 _HELD_SAMPLES = 25 * SAMPLE_RATE  # decoded ahead of the network by each thread, unless the engine wants a larger batch
 _WINDOWS_PER_BATCH = (3, 32)  # the least and the most
 
+NOT_FINITE = "the model gives no finite vector for it"
+
 
 class Clip(NamedTuple):
     """What is learnt from one recording."""
@@ -168,5 +170,5 @@ def join(members: Sequence[Floats], weights: Sequence[float]) -> Floats:
 
 def _checked(outcome: Outcome) -> Outcome:
     if isinstance(outcome, Clip) and not np.linalg.norm(outcome.vector) > 0.5:
-        return "the model gives no finite vector for it"
+        return NOT_FINITE
     return outcome
