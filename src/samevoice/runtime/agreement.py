@@ -8,8 +8,8 @@ from samevoice.runtime.probe import check_clips
 from samevoice.support.arrays import Floats, unit
 
 FLOAT_COSINE = 0.9999
-INT8_COSINE = 0.985
-"""For the worst of the check's clips, which is a short one and so well below the mean of real speech."""
+INT8_COSINE = 0.994
+"""For the worst of the check's clips. It allows twice the error of CAM++, which gets 0.997."""
 
 Embed = Callable[[Sequence[Floats]], Floats]
 
