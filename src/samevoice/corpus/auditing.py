@@ -7,7 +7,7 @@ from typing import Unpack
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from samevoice.corpus.findings import Evidence, Finding
+from samevoice.corpus.findings import Examples, Finding
 from samevoice.corpus.labelled import LabelledSet, as_labelled
 from samevoice.corpus.survey import Fault, Survey
 from samevoice.embedding import EmbedderChoice
@@ -24,7 +24,7 @@ _SCORE_SCALE = 0.15  # so far past its limit, a finding scores 0.73
 class Audit:
     findings: list[Finding]
     """The surest first."""
-    evidence: list[Evidence]
+    evidence: list[Examples]
     """For each finding."""
     clips: int
     speakers: int
@@ -98,6 +98,6 @@ def _finding(fault: Fault, survey: Survey) -> Finding:
     return Finding(fault.kind, clip.name, clip.speaker or "", other, 1 / (1 + math.exp(-fault.excess / _SCORE_SCALE)))
 
 
-def _evidence(fault: Fault, survey: Survey) -> Evidence:
+def _evidence(fault: Fault, survey: Survey) -> Examples:
     usual = survey.usual(fault.clips[0]) if fault.kind == "mislabelled" else []
-    return Evidence(*([survey.recordings[row] for row in rows] for rows in (fault.clips, fault.others, usual)))
+    return Examples(*([survey.recordings[row] for row in rows] for rows in (fault.clips, fault.others, usual)))

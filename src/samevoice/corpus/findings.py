@@ -20,7 +20,7 @@ class Finding:
     """From 0.5 to 1. It orders the findings, and is no probability."""
 
 
-class Evidence(NamedTuple):
+class Examples(NamedTuple):
     """What to listen to."""
 
     clips: list[Recording]

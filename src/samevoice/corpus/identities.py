@@ -20,7 +20,7 @@ NOBODY = -1
 
 
 @dataclass(frozen=True)
-class Limits:
+class AuditLimits:
     """On the scale of likeness, where a collection's strangers have 0 and two clips of one voice have 1."""
 
     several_people: float = 0.37
@@ -39,7 +39,7 @@ class Limits:
     """What is asked in addition where one side is a single clip."""
 
 
-LIMITS = Limits()
+LIMITS = AuditLimits()
 _NEARLY = 0.25  # in likeness
 _CANDIDATES = 5  # of the nearest voices, whose sizes then count too
 _LEAST_CLIPS_FOR_AN_OUTSIDER = 4
@@ -69,7 +69,7 @@ class Parts(NamedTuple):
     excess: float
 
 
-class Identities:
+class IdVoices:
     """The voices of a corpus's ids. An id has several if it holds several people."""
 
     def __init__(self, vectors: Floats, ids: Ints, jobs: int | None) -> None:
@@ -132,7 +132,7 @@ class Identities:
                 found.append(Parts(one, other, float(threshold - cosine) / self._span))
         return found
 
-    def matches(self, voices: Ints, asking: int, limits: Limits = LIMITS) -> Pairs:
+    def matches(self, voices: Ints, asking: int, limits: AuditLimits = LIMITS) -> Pairs:
         """Pairs of voices that are one person's.
 
         `voices` numbers the clips from 0, or has NOBODY. The last `asking` are looked up among the rest, or if that is

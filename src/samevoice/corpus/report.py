@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 
 from samevoice.corpus.duplicates import read_start
-from samevoice.corpus.findings import Evidence, Finding, Kind
+from samevoice.corpus.findings import Examples, Finding, Kind
 from samevoice.formats.inputs import Recording
 from samevoice.support.arrays import SAMPLE_RATE
 from samevoice.support.errors import AudioError
@@ -22,7 +22,7 @@ from samevoice.support.terminal import printable
 MOST_FINDINGS = 2000  # about 300 MB, which a browser still opens
 _MOST_SECONDS = 10  # of each clip
 
-# A heading, and the captions of the three fields of `Evidence`.
+# A heading, and the captions of the three fields of `Examples`.
 _WORDS: dict[Kind, tuple[str, str, str, str]] = {
     "mislabelled": ("A clip of {id} sounds like {other}", "The clip", "{other}", "{id}"),
     "same-person": ("{id} and {other} sound like one person", "{id}", "{other}", ""),
@@ -49,7 +49,7 @@ figure { margin: .5rem 0 } audio { width: 100% }
 
 
 def write_report(
-    path: PathLike, findings: Sequence[Finding], evidence: Sequence[Evidence], clips: int, speakers: int
+    path: PathLike, findings: Sequence[Finding], evidence: Sequence[Examples], clips: int, speakers: int
 ) -> None:
     counts = ", ".join(f"{count} {kind}" for kind, count in Counter(each.kind for each in findings).most_common())
     shown = list(zip(findings, evidence, strict=True))[:MOST_FINDINGS]
@@ -63,7 +63,7 @@ def write_report(
                 advance(1)
 
 
-def _article(finding: Finding, evidence: Evidence) -> str:
+def _article(finding: Finding, evidence: Examples) -> str:
     names = {"id": finding.speaker_id or "A voice without an id", "other": finding.other or "someone else"}
     heading, *captions = (_text(words.format(**names)) for words in _WORDS[finding.kind])
     sections = (

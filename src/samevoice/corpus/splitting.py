@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from samevoice.corpus.identities import Limits
+from samevoice.corpus.identities import AuditLimits
 from samevoice.corpus.labelled import LabelledSet, as_labelled
 from samevoice.corpus.survey import Survey
 from samevoice.embedding import EmbedderChoice
@@ -25,7 +25,7 @@ from samevoice.support.versions import read_json, to_json
 FORMAT_VERSION = 1
 _RECORD = ".samevoice-split.json"
 _NAMES = {2: ["train", "test"], 3: ["train", "dev", "test"]}
-_LENIENT = Limits(same_person=-0.04, interchangeable=0.7, lone_clip=-0.15)  # two strangers may well stay together
+_LENIENT = AuditLimits(same_person=-0.04, interchangeable=0.7, lone_clip=-0.15)  # two strangers may well stay together
 _NOTABLE_MISS = 0.05  # of the corpus, between a part's size and its share
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from samevoice.corpus.duplicates import duplicates
 from samevoice.corpus.findings import Kind
-from samevoice.corpus.identities import LIMITS, NOBODY, Identities, Limits
+from samevoice.corpus.identities import LIMITS, NOBODY, IdVoices, AuditLimits
 from samevoice.corpus.labelled import LabelledSet
 from samevoice.retrieval.collection import usable_vectors
 from samevoice.retrieval.combining import are_of_different_models
@@ -55,7 +55,7 @@ class Survey:
         ]
         self._labelled = np.array(ids) != NOBODY
         self._own = np.arange(len(ids)) < len(self.rows)
-        self._identities = Identities(self._vectors, np.array(ids), jobs)
+        self._identities = IdVoices(self._vectors, np.array(ids), jobs)
         self.ids = renumbered(2 * self._identities.ids + self._own)
         """A number for each id, and for each voice among the clips without one."""
         self._members = group_members(self.ids)
@@ -90,7 +90,7 @@ class Survey:
                 clip, other = (later, earlier) if self._own[later] else (earlier, later)
                 yield Fault("duplicate", [int(clip)], [int(other)], excess)
 
-    def links(self, limits: Limits) -> Iterator[tuple[int, int]]:
+    def links(self, limits: AuditLimits) -> Iterator[tuple[int, int]]:
         """Pairs of clips whose ids share a recording, or a voice, by an audit's limits or by these."""
         faults = [each for each in self.faults() if each.others]
         for fault in (*faults, *self._matches("same-person", self._voices, limits)):
@@ -105,7 +105,7 @@ class Survey:
         rows = self._members[self.ids[clip]]
         return self.typical(rows[rows != clip])
 
-    def _matches(self, kind: Kind, voices: Ints, limits: Limits = LIMITS) -> Iterator[Fault]:
+    def _matches(self, kind: Kind, voices: Ints, limits: AuditLimits = LIMITS) -> Iterator[Fault]:
         if not len(rows := np.flatnonzero(voices != NOBODY)):
             return
         voices = voices.copy()
