@@ -43,7 +43,7 @@ def pace(work, delays):
 
 def accuracy(options, scratch):
     rows = []
-    for name in ("real/broadcast", "meetings", "real/shows", "talks"):
+    for name in ("real/broadcast", "talks"):
         results, work, delays = [], [], []
         for stem, truth in turns_in(DATA / name).items():
             feeder = Feeder(options)

@@ -104,3 +104,10 @@ def test_raw_samples_from_a_pipe_give_json_lines(example_talk, builtin, monkeypa
     diarize_stdin(Stream(builtin, segmentation="none"), 8000)
     expected = [turn._asdict() for turn in followed(Stream(builtin, segmentation="none"), samples, 8000)]
     assert list(map(json.loads, capsys.readouterr().out.splitlines())) == expected != []
+
+
+def test_the_command_follows_a_piped_wav(cli, example_talk, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved(example_talk("a")[0]))))
+    outcome = cli("diarize", "-", "--model", "builtin", "--segmentation", "none")
+    assert outcome.status == 0
+    assert {json.loads(line)["speaker"] for line in outcome.stdout.splitlines()} == {"speaker-1"}

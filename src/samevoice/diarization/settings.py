@@ -119,7 +119,7 @@ class FollowingSettings(NamedTuple):
     step_seconds: float = 0.5
     look_ahead_seconds: float = 1
     """How much later sound is heard before a moment is settled."""
-    new_speaker_seconds: float = 1
+    new_speaker_seconds: float = 1.2
     """The shortest segment that can show a new person."""
     segments_each: int = 16
     """That are remembered of each speaker."""
