@@ -1,6 +1,6 @@
-"""The tables of docs/training.md.
+"""The training tables of docs/figures.md.
 
-usage: python -m benchmarks.training speed | tembr LAYERS... | scores MODEL... | runs NAME...
+usage: python -m benchmarks.training speed | tembr | scores MODEL... | runs NAME...
 """
 
 import argparse
@@ -12,26 +12,24 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
+import scipy.signal
 import torch
 from huggingface_hub import snapshot_download
 from msgspec.structs import replace
 
 import samevoice
-from benchmarks.conversations import clips_by_speaker
 from benchmarks.harness import SHARED, campplus, machine, print_table
 from samevoice import training
 from samevoice.audio.samples import read_audio
 from samevoice.augment import read_corpus
-from samevoice.formats.tables import write_table
+from samevoice.augment.decoded import DecodedFiles
 from samevoice.formats.trial_lists import read_trials
 from samevoice.metrics.retrieval import retrieval_scores
 from samevoice.metrics.verification import eer
-from samevoice.models.families import Network
-from samevoice.models.model import Model
-from samevoice.models.resolve import resolve
-from samevoice.nets import build, tensor_shapes
+from samevoice.nets import build
 from samevoice.nets.front_end import front_end
 from samevoice.ranking import AUTO, COSINE, rank
+from samevoice.support.arrays import SAMPLE_RATE
 from samevoice.support.progress import displayed
 from samevoice.training.batches import CropDataset
 from samevoice.training.hardware import Hardware
@@ -40,87 +38,89 @@ from samevoice.training.start import starting_model
 from samevoice.training.takes import Takes
 
 DATA = SHARED / "data"
-PACKET_SAMPLES = 320
 WARM_STEPS = 3
+UNSEEN_SPEAKERS = 26
+UNSEEN_SAMPLES = 3 * SAMPLE_RATE
+TRIAL_SETS = ["clean", "real/world", "real/studio", "real/chamber", "wild"]
+
+
+def aliased(samples, rng):
+    """A converter without a filter, at 2.7 to 8 kHz."""
+    hold = rng.integers(2, 7)
+    return np.repeat(samples[::hold], hold)[: len(samples)]
+
+
+def fluttering(samples, rng):
+    """A worn tape, whose speed wavers by up to a tenth."""
+    ticks, turn = np.arange(len(samples)), 2 * np.pi * rng.uniform(4, 20) / SAMPLE_RATE
+    return np.interp(ticks + rng.uniform(0.03, 0.1) / turn * np.sin(turn * ticks), ticks, samples)
+
+
+def phasey(samples, rng):
+    """A poor vocoder, which keeps each frame's spectrum and garbles its phases."""
+    spectrum = scipy.signal.stft(samples, nperseg=rng.choice([256, 512, 1024]))[2]
+    return scipy.signal.istft(spectrum * np.exp(1j * rng.normal(0, rng.uniform(0.5, 2), spectrum.shape)))[1]
+
+
+UNSEEN = [aliased, fluttering, phasey]
+"""No recipe trains on these."""
 SCORE_COLUMNS = [
-    "`clean` EER", "`clean` P@10", "`wild` EER", "`wild` P@10", "with `auto`", "unseen EER", "unseen P@10"
-]  # fmt: skip
+    *(f"`{name}` EER" for name in TRIAL_SETS),
+    "`wild` P@10",
+    "with `auto`",
+    *(f"{distort.__name__} P@10" for distort in UNSEEN),
+]
 
 
-def overdriven_with_dropouts(samples, rng):
-    """What no recipe trains on: hard clipping at a tenth of the peak, and one packet of 20 ms in ten lost."""
-    limit = 0.1 * np.abs(samples).max()
-    arrives = np.repeat(rng.random(len(samples) // PACKET_SAMPLES + 1) > 0.1, PACKET_SAMPLES)
-    return np.clip(samples, -limit, limit) * arrives[: len(samples)]
+def precision(vectors, corpus, ranking):
+    return f"{retrieval_scores(rank(vectors, 10, ranking).neighbours, corpus.speakers).precision:.3f}"
 
 
-def scores(model, device):
-    embedder = samevoice.load(model, device=device)
-
-    def measure(name, rankings, distort=None):
-        corpus, rng = read_corpus(DATA / name / "labels.csv"), np.random.default_rng(0)
-        if distort:
-            vectors = embedder.embed_samples([distort(read_audio(path), rng) for path in corpus.paths])
-        else:
-            vectors = embedder.embed(corpus.paths).vectors
+def scores(model, device="cpu", jobs=None):
+    """The SCORE_COLUMNS."""
+    embedder = samevoice.load(model, device=device, jobs=jobs)
+    for name in TRIAL_SETS:
+        corpus, trials = read_corpus(DATA / name / "labels.csv"), read_trials(DATA / name / "trials.txt")
+        vectors = embedder.embed(corpus.paths).vectors
         by_path = dict(zip(corpus.paths, vectors, strict=True))
-        trials = read_trials(DATA / name / "trials.txt")
         cosines = [by_path[str(DATA / name / a)] @ by_path[str(DATA / name / b)] for a, b, _ in trials]
-        precisions = [retrieval_scores(rank(vectors, 10, each).neighbours, corpus.speakers) for each in rankings]
-        error_rate = eer(cosines, [trial.target for trial in trials])
-        return [f"{error_rate:.1%}", *(f"{each.precision:.3f}" for each in precisions)]
-
-    unseen = measure("clean", [COSINE], overdriven_with_dropouts)
-    return [*measure("clean", [COSINE]), *measure("wild", [COSINE, AUTO]), *unseen]
+        yield f"{eer(cosines, [trial.target for trial in trials]):.2%}"
+    yield from (precision(vectors, corpus, ranking) for ranking in (COSINE, AUTO))
+    corpus, rng = read_corpus(DATA / "clean" / "labels.csv"), np.random.default_rng(0)
+    corpus = corpus.subset(corpus.speakers < UNSEEN_SPEAKERS)
+    clips = [read_audio(path)[:UNSEEN_SAMPLES] for path in corpus.paths]
+    for distort in UNSEEN:
+        vectors = embedder.embed_samples([distort(clip, rng).astype(np.float32) for clip in clips])
+        yield precision(vectors, corpus, COSINE)
 
 
 def runs(names, folder, **options):
     """A row for each named run, in order. `teacher` must come before the students."""
-    distill, data = training.read_recipe("distill"), DATA / "train"
-    fixed = replace(distill, teaching=replace(distill.teaching, dynamic=False))
+    distill, data, fit = training.read_recipe("distill"), DATA / "train", DATA / "real" / "fit" / "labels.csv"
+    dynamic = replace(distill, teaching=replace(distill.teaching, dynamic=True))
     calls = {
-        "robust": lambda: (training.train, data, {"model": campplus(), "recipe": "robust"}),
+        "robust": lambda: (training.train, [data, fit], {"model": campplus(), "recipe": "robust"}),
+        "finetune": lambda: (training.train, fit, {"model": campplus()}),
         "adapt": lambda: (training.adapt, DATA / "wild" / "files.csv", {"model": campplus()}),
         "teacher": lambda: (training.train, data, {}),
         "alone": lambda: (training.train, data, {"recipe": distill}),
-        "fixed": lambda: (training.distill, data, {"teacher": folder / "teacher", "recipe": fixed}),
-        "dynamic": lambda: (training.distill, data, {"teacher": folder / "teacher"}),
+        "fixed": lambda: (training.distill, data, {"teacher": folder / "teacher"}),
+        "dynamic": lambda: (training.distill, data, {"teacher": folder / "teacher", "recipe": dynamic}),
     }
     for name in names:
         run, source, choices = calls[name]()
         report = run(source, folder / name, augment=DATA / "augment", **choices, **options)
-        yield [name, report.crops, f"{report.minutes:.1f}", *scores(folder / name, options["device"])]
+        yield [name, report.crops, f"{report.minutes:.1f}", *scores(folder / name, options["device"], options["jobs"])]
 
 
-def wav2vec2(layers):
-    """facebook/wav2vec2-base-960h with a new head, cut to its first transformer layers."""
-    folder = snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=["config.json", "model.safetensors"])
-    [model] = resolve(folder, fresh_head=True)
-    sizes = model.network.sizes | {"backbone": model.network.sizes["backbone"] | {"num_hidden_layers": layers}}
-    tensors = {name: model.tensors[name] for name in tensor_shapes("wavlm", sizes)}
-    return Model(model.source, Network("wavlm", sizes), model.front_end, tensors)
-
-
-def short_tembr(layers, folder, **options):
-    """The published stages and rates on a bare backbone, with short crops of few speakers, and few distortions."""
-    tembr, listing = training.read_recipe("tembr"), folder / "readers.csv"
-    readers = list(clips_by_speaker("train/train.csv", "ls").items())[:24]
-    write_table(listing, ["speaker_id", "filepath"], [(name, clip) for name, clips in readers for clip in clips])
-    recipe = replace(
-        tembr,
-        stages=tuple(replace(stage, chunk_seconds=1.0) for stage in tembr.stages),
-        speed=replace(tembr.speed, chance=0),
-        distortions=replace(tembr.distortions, spared=0.75),
-        batch=16,
-        held_out=0.25,
-        checks=1,
-    )
-    report = training.train(
-        listing, folder / "tembr", model=wav2vec2(layers), recipe=recipe, augment=DATA / "augment", **options
-    )
+def short_tembr(folder, **options):
+    """The first, frozen stage of `tembr` on all layers of a bare backbone, with shorter crops."""
+    backbone = snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=["config.json", "model.safetensors"])
+    tembr = training.read_recipe("tembr")
+    recipe = replace(tembr, stages=(replace(tembr.stages[0], chunk_seconds=1.5),), checks=1)
+    report = training.train(DATA / "train", folder, model=backbone, recipe=recipe, augment=DATA / "augment", **options)
     losses = np.array_split([point.losses["speaker"] for point in report.history], 8)
-    eighths = ", ".join(f"{part.mean():.1f}" for part in losses)
-    return layers, report.crops, eighths, report.before, report.after
+    return report.crops, ", ".join(f"{part.mean():.1f}" for part in losses), report.before, report.after
 
 
 def plain_loop(model, architecture, recipe, steps):
@@ -130,9 +130,8 @@ def plain_loop(model, architecture, recipe, steps):
     network = build(start.network.family, start.network.sizes, start.tensors).train(not stage.frozen_statistics)
     features, classifier = front_end(start.front_end), torch.nn.Linear(start.dimensions, len(corpus.names))
     optimiser = torch.optim.AdamW([*network.parameters(), *classifier.parameters()], 1e-4)
-    crops = CropDataset(
-        corpus, Takes.of(corpus, recipe), recipe, [DATA / "augment"], 0, Hardware(torch.device("cpu"), False, jobs=1)
-    )
+    options, host = RunSettings(augment=DATA / "augment"), Hardware(torch.device("cpu"), False, jobs=1)
+    crops = CropDataset(corpus, DecodedFiles(), Takes.of(corpus, recipe), recipe, options, host)
     crops.read_ahead(60)
     for batch in islice(crops.batches(0, stage.chunk_seconds), steps):
         logits = classifier(network(features(batch.samples)[0]))
@@ -177,9 +176,7 @@ def speed(steps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["speed", "tembr", "scores", "runs"])
-    parser.add_argument(
-        "names", nargs="*", help="models, numbers of layers, or of: robust adapt teacher alone fixed dynamic"
-    )
+    parser.add_argument("names", nargs="*", help="models, or of: robust finetune adapt teacher alone fixed dynamic")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--steps", type=int)
     parser.add_argument("--device", default="cpu")
@@ -190,11 +187,14 @@ def main():
     if asked.table == "speed":
         print_table(["Crops a minute", "Plain float32 loop", "Trainer", "Ratio"], speed(asked.steps or 8))
     elif asked.table == "tembr":
-        options = {"steps": asked.steps or 130, "device": asked.device, "jobs": asked.jobs}
-        rows = (short_tembr(int(layers), asked.folder, **options) for layers in asked.names)
-        print_table(["Layers", "Crops", "Loss in each eighth", "Held out, before", "After"], rows)
+        options = {"steps": asked.steps or 100, "device": asked.device, "jobs": asked.jobs}
+        row = short_tembr(asked.folder / "tembr", **options)
+        print_table(["Crops", "Loss in each eighth", "Held out, before", "After"], [row])
     elif asked.table == "scores":
-        rows = ([name, *scores(campplus() if name == "campplus" else name, asked.device)] for name in asked.names)
+        rows = (
+            [name, *scores(campplus() if name == "campplus" else name, asked.device, asked.jobs)]
+            for name in asked.names
+        )
         print_table(["Model", *SCORE_COLUMNS], rows)
     else:
         options = {name: getattr(asked, name) for name in ("minutes", "steps", "device", "jobs")}

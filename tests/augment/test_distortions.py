@@ -6,11 +6,12 @@ from hypothesis import strategies as st
 
 from samevoice.audio.samples import read_audio
 from samevoice.augment import Augmenter, Distortions, effects
+from samevoice.augment.damage import DAMAGES
 from samevoice.augment.decoded import piece
 from samevoice.features import FILTERBANKS
 
 NOTHING = {"reverberation": 0, "noise": 0, "band_limit": 0, "codec": 0, "synthetic_share": 0}
-EVERYTHING = Distortions(reverberation=1, noise=1, colouring=1, gain_db=20, band_limit=1, codec=1)
+EVERYTHING = Distortions(reverberation=1, noise=1, colouring=1, gain_db=20, band_limit=1, codec=1, damage=1)
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,13 @@ def test_a_codec_changes_the_samples_and_keeps_the_sound(speech, name):
         spectra = [FILTERBANKS["log-mel"](each).mean(axis=0)[:50] for each in (speech, coded)]
         assert not np.allclose(coded, speech, atol=1e-3)
         assert np.corrcoef(spectra)[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("damage", DAMAGES, ids=lambda damage: damage.__name__)
+def test_a_fault_changes_the_samples_and_keeps_the_speech(speech, damage):
+    clip = speech / effects.level(speech)
+    likeness = [np.corrcoef(clip, damage(clip, np.random.default_rng(seed)))[0, 1] for seed in range(5)]
+    assert 0.5 < np.median(likeness) < 0.9999
 
 
 def test_noise_from_a_folder_is_mixed_at_the_ratio_asked_for(speech, tmp_path):

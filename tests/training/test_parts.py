@@ -1,5 +1,6 @@
 import math
 from itertools import islice
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -8,20 +9,22 @@ import torch
 
 import samevoice
 from samevoice.audio.samples import read_audio
-from samevoice.augment import Corpus, read_corpus
+from samevoice.augment import Corpus, Distortions, read_corpus
+from samevoice.augment.decoded import DecodedFiles
 from samevoice.augment.effects import change_speed
 from samevoice.models.families import ARCHITECTURES
 from samevoice.models.model import Model
 from samevoice.nets import build, tensors_of
 from samevoice.support.arrays import unit
 from samevoice.support.errors import InputError
-from samevoice.training import read_recipe
+from samevoice.training import Report, read_recipe
 from samevoice.training.adaptation import surest
-from samevoice.training.anchoring import find_anchors
+from samevoice.training.anchoring import AnchorSource
 from samevoice.training.batches import CropDataset
 from samevoice.training.hardware import Hardware
 from samevoice.training.objectives.distillation import term_weights, trust
 from samevoice.training.objectives.losses import AamSoftmax
+from samevoice.training.options import RunSettings
 from samevoice.training.recipe import Anchoring, Refit, SpeakerLoss, Teaching, recipe_names
 from samevoice.training.refitting import discriminant
 from samevoice.training.restoring import followed_by, restoring_map
@@ -31,9 +34,8 @@ from samevoice.training.validation import hold_out, score
 
 
 def crops(corpus, recipe, rank=0, processes=1):
-    return CropDataset(
-        corpus, Takes.of(corpus, recipe), recipe, [], 0, Hardware(torch.device("cpu"), False, 1, rank, processes)
-    )
+    host = Hardware(torch.device("cpu"), False, 1, rank, processes)
+    return CropDataset(corpus, DecodedFiles(), Takes.of(corpus, recipe), recipe, RunSettings(), host)
 
 
 def test_the_named_recipes_load_and_tembr_is_as_published():
@@ -72,9 +74,11 @@ def test_the_margin_is_added_to_the_angle_of_the_nearest_sub_centre():
 
 
 def test_dynamic_weights_shift_outwards_and_average_to_the_fixed_ones():
-    first, last = (term_weights(Teaching(), progress) for progress in (0, 1))
+    first, last = (term_weights(Teaching(dynamic=True), progress) for progress in (0, 1))
     assert (first["logits"], last["blocks"]) == (0, 0)
-    assert {name: (first[name] + last[name]) / 2 for name in first} == term_weights(Teaching(dynamic=False), 0.3)
+    assert {name: (first[name] + last[name]) / 2 for name in first} == term_weights(
+        read_recipe("distill").teaching, 0.3
+    )
     right, wrong = trust(torch.tensor([[9.0, 0.0], [9.0, 0.0]]), torch.tensor([0, 1])).tolist()
     assert (right / wrong, right + wrong) == pytest.approx((10, 2), rel=1e-3)
 
@@ -89,10 +93,29 @@ def test_an_epoch_has_each_file_once_across_processes(tiny, voices):
     assert set(classes // 4) == set(range(len(recipe.speeds)))  # other speeds are other speakers
 
 
+def test_the_crops_of_a_scene_get_the_same_noise(tiny, voices):
+    def samples(noise):
+        distortions = Distortions(reverberation=0, noise=noise, snr_db=(20, 20), band_limit=0, codec=0)
+        recipe = msgspec.structs.replace(read_recipe(tiny), crops_per_scene=2, distortions=distortions, batch=4)
+        return next(crops(read_corpus(voices / "labels.csv"), recipe).batches(0, 0.5)).samples
+
+    same_noise = np.corrcoef(samples(1) - samples(0)) > 0.9
+    assert np.array_equal(same_noise, np.kron(np.eye(2), np.ones((2, 2))))
+
+
+def test_a_report_of_the_first_release_opens_with_its_recipe(tmp_path):
+    text = (Path(__file__).parents[1] / "released" / "training.json").read_bytes()
+    report = msgspec.json.decode(text, type=Report)
+    assert (report.steps, report.recipe.teaching.dynamic, report.recipe.distortions.damage) == (1, True, 0)
+    (tmp_path / "own.toml").write_text('extends = "distill"\nteaching.dynamic = true')
+    assert read_recipe(tmp_path / "own.toml").teaching == report.recipe.teaching
+
+
 def test_a_take_at_another_speed_is_anchored_at_that_speed(voices, tmp_path):
     clip, embedder = voices / "voice-a-01.opus", samevoice.load("builtin")
     corpus = Corpus.of([str(tmp_path / "absent.wav"), str(clip)], ["", ""])
-    anchors = find_anchors(corpus, Takes.of(corpus, read_recipe("robust")), embedder, math.inf, seed=0)
+    source = AnchorSource(corpus, DecodedFiles(), samevoice.load, seed=0)
+    anchors = source.embed(Takes.of(corpus, read_recipe("robust")), "builtin", math.inf)
     assert (anchors.takes.rows.tolist(), list(anchors.skipped)) == ([1, 1, 1], corpus.paths[:1])
     expected = embedder.embed_samples([change_speed(read_audio(clip), speed) for speed in anchors.takes.speeds])
     cosines = anchors.vectors @ expected.T

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -9,10 +10,13 @@ import pytest
 
 import samevoice
 from samevoice.audio.samples import read_audio
-from samevoice.augment import Augmenter, Distortions
+from samevoice.augment import Augmenter, Distortions, decoded, read_corpus
+from samevoice.models.families import Network
 from samevoice.models.resolve import resolve
 from samevoice.models.wavlm import Backbone, wavlm_network
 from samevoice.training import adapt, distill, read_recipe, train
+from samevoice.training.recipe import Anchoring, Refit, SelfTraining, Speed
+from samevoice.training.validation import score
 
 
 def changed(name, stage=None, **fields):
@@ -58,16 +62,18 @@ def test_a_worse_result_is_called_worse(voices, tmp_path):
     assert "WORSE than the start" in str(report)
 
 
-def test_bad_files_are_skipped_and_named(cli, tiny, voices, tmp_path):
+def test_lists_are_joined_and_bad_files_are_skipped_and_named(cli, tiny, voices, tmp_path):
     (tmp_path / "broken.wav").write_bytes(b"RIFF")
     rows = [f"{path.name[:7]},{path}" for path in sorted(voices.glob("*[123].opus"))]
     bad = [
         f"voice-{speaker},{name}"
         for speaker, name in zip("abcd", ["broken.wav", "1.wav", "2.wav", "3.wav"], strict=True)
     ]
-    (tmp_path / "list.csv").write_text("\n".join(["speaker_id,filepath", *rows, *bad]))
-    outcome = cli("train", tmp_path / "list.csv", "-o", tmp_path / "model", "--recipe", tiny, "--steps", 2, "--json")
-    assert outcome.status == 3
+    lists = {tmp_path / "good.csv": rows, tmp_path / "bad.csv": bad}
+    for path, lines in lists.items():
+        path.write_text("\n".join(["speaker_id,filepath", *lines]))
+    outcome = cli("train", *lists, "-o", tmp_path / "model", "--recipe", tiny, "--steps", 2, "--json")
+    assert (outcome.status, outcome.json["speakers"] + len(outcome.json["held_out"])) == (3, 4)
     assert sorted(Path(path).name for path in outcome.json["skipped"]) == ["1.wav", "2.wav", "3.wav", "broken.wav"]
     assert "broken.wav" in outcome.stderr
 
@@ -104,25 +110,56 @@ def test_robust_needs_no_labels_and_brings_distorted_clips_nearer(trained, voice
     assert agreement(tmp_path) > agreement(trained.output)
 
 
-def test_adapt_trains_on_the_speakers_that_it_finds(voices, tmp_path):
-    report = adapt(voices, tmp_path, model="builtin", recipe=changed("adapt", {"chunk_seconds": 0.5}, batch=4), steps=2)
-    assert (report.speakers, report.steps) == (4, 2)
-    assert resolve(tmp_path)[0].identity != resolve("builtin")[0].identity
+def test_blending_averages_the_weights_and_each_file_is_decoded_once(trained, voices, tmp_path, monkeypatch):
+    files, reads, read_blocks = sorted(voices.glob("*-01.opus")), Counter(), decoded.read_blocks
+    monkeypatch.setattr(decoded, "read_blocks", lambda audio: reads.update([audio]) or read_blocks(audio))
+    fields = {"anchoring": Anchoring(), "distortions": Distortions(spared=1), "batch": 2}
+    for blend in (0, 0.25):
+        recipe = changed("robust", {"learning_rate": 0.01, "chunk_seconds": 0.5}, blend=blend, **fields)
+        train(files, tmp_path / str(blend), model=trained.output, recipe=recipe, steps=1, jobs=1)
+    start, end, blended = (
+        tensors(each)["fc_emb.weight"] for each in (trained.output, tmp_path / "0", tmp_path / "0.25")
+    )
+    assert blended - start == pytest.approx(0.75 * (end - start), abs=1e-6)
+    assert np.abs(end - start).max() > 1e-3
+    assert list(reads.values()) == [2] * len(files)
+
+
+def test_refitting_writes_the_discriminant_of_the_training_crops(tiny, voices, tmp_path):
+    network = Network("ecapa", {"channels": 32, "dimensions": 3})
+    fields = {"architecture": network, "held_out": 0, "speed": Speed(), "distortions": Distortions(spared=1)}
+    recipe = changed(tiny, {"chunk_seconds": 2}, refit=Refit(crops=6), **fields)
+    report = train(voices / "labels.csv", tmp_path, recipe=recipe, steps=2, jobs=1)
+    assert not report.history[-1].losses
+    assert (tensors(tmp_path)["bn_emb.running_var"] == 1).all()
+    corpus = read_corpus(voices / "labels.csv")
+    vectors = samevoice.load(tmp_path, precision="exact").embed(corpus.paths).vectors
+    assert score(vectors, corpus.speakers).precision_at_10 > 0.8
+    assert np.linalg.norm(vectors.mean(axis=0)) < 0.5
+
+
+@pytest.mark.parametrize(("learning_rate", "kept"), [(1e-7, True), (0.5, False)])
+def test_adapt_keeps_what_it_learns_from_guessed_speakers_unless_that_is_worse(voices, tmp_path, learning_rate, kept):
+    stage = {"chunk_seconds": 0.5, "learning_rate": learning_rate}
+    recipe = changed("adapt", stage, batch=4, anchoring=Anchoring(), adaptation=SelfTraining(rounds=1))
+    report = adapt(voices, tmp_path, model="builtin", recipe=recipe, steps=1, jobs=1)
+    assert (report.speakers, len(report.held_out), report.unchanged) == (2, 2, not kept)
+    assert (resolve(tmp_path)[0].identity != resolve("builtin")[0].identity) == kept
+    assert ("unchanged" not in str(report)) == kept
 
 
 @pytest.mark.parametrize("stages", [1, 2])
 def test_tembr_frees_the_backbone_only_in_its_second_stage(voices, tmp_path, stages):
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 4, "intermediate_size": 32}
     backbone = Backbone(**sizes, conv_dim=[8] * 7, num_conv_pos_embeddings=16, num_conv_pos_embedding_groups=4)
-    recipe = changed(
-        "tembr", {"chunk_seconds": 0.3}, model=None, architecture=wavlm_network(backbone, 24, 12), batch=4, held_out=0
-    )
+    network = wavlm_network(backbone, 24, 12, all_layers=True)
+    recipe = changed("tembr", {"chunk_seconds": 0.3}, model=None, architecture=network, batch=4, held_out=0)
     recipe = msgspec.structs.replace(recipe, stages=recipe.stages[:stages])
     for steps in (2, 3):
         train(voices / "labels.csv", tmp_path / str(steps), recipe=recipe, steps=steps, jobs=1)
     first, second = tensors(tmp_path / "2"), tensors(tmp_path / "3")
     moved = {name.split(".")[0] for name in first if not np.array_equal(first[name], second[name])}
-    assert moved == [{"top_layers"}, {"top_layers", "wavlm"}][stages - 1]
+    assert moved == {"layer_mix", "top_layers", *["wavlm"][: stages - 1]}
 
 
 @pytest.mark.parametrize("architecture", ["campplus", "resnet34"])

@@ -1,4 +1,4 @@
-"""A random chain of distortions, in the order that life applies them: room, noise, channel, codec."""
+"""A random chain of distortions, in the order that life applies them: room, noise, faults, channel, codec."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from samevoice.audio.samples import Audio, check_usable
 from samevoice.augment import effects, synthetic
+from samevoice.augment.damage import damaged
 from samevoice.augment.decoded import DecodedFiles, piece, within_full_scale
 from samevoice.augment.sounds import Kind, find_sounds
 from samevoice.support.arrays import SAMPLE_RATE, Floats
@@ -41,6 +42,8 @@ class Distortions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     band_limit: Chance = 0.25
     codec: Chance = 0.5
     codecs: Annotated[tuple[effects.CodecName, ...], msgspec.Meta(min_length=1)] = ("opus", "opus", "mp3", "mulaw")
+    damage: Chance = 0.0
+    """A random chain of other faults, such as clipping, lost packets and hum."""
 
 
 class Augmenter:
@@ -66,6 +69,8 @@ class Augmenter:
             samples = effects.reverberate(samples, self._room(rng))
         if rng.random() < chances.noise:
             samples = self._with_noise(samples, rng)
+        if chances.damage and rng.random() < chances.damage:  # no draw otherwise, so a seed keeps its scene
+            samples = damaged(samples, rng)
         if rng.random() < chances.colouring:
             samples = synthetic.coloured(samples, rng, spread_db=3)
         if rng.random() < chances.band_limit:

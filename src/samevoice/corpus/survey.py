@@ -7,7 +7,7 @@ import numpy as np
 
 from samevoice.corpus.duplicates import duplicates
 from samevoice.corpus.findings import Kind
-from samevoice.corpus.identities import LIMITS, NOBODY, IdVoices, AuditLimits
+from samevoice.corpus.identities import LIMITS, NOBODY, AuditLimits, IdVoices
 from samevoice.corpus.labelled import LabelledSet
 from samevoice.retrieval.collection import usable_vectors
 from samevoice.retrieval.combining import are_of_different_models

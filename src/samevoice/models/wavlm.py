@@ -16,6 +16,8 @@ _PROJECTION = "feature_projection.projection.weight"
 _ENCODER_PARTS = ("feature_extractor.", "feature_projection.", "encoder.")
 _WEIGHT_NORM = {"weight_g": "parametrizations.weight.original0", "weight_v": "parametrizations.weight.original1"}
 _HEAD_WIDTHS = (512, 250)
+_LAYER_LOGITS = "layer_mix.logits"
+_TOP_LAYER_LOGIT = -0.5  # a new head starts out on the lower layers, which hold the most of a voice
 
 Size = Annotated[int, msgspec.Meta(gt=0, le=1 << 16)]
 Depth = Annotated[int, msgspec.Meta(gt=0, le=128)]
@@ -50,8 +52,12 @@ class Backbone(msgspec.Struct):
             raise ValueError("hidden_size is not a multiple of the number of heads and of groups")
 
 
-def wavlm_network(backbone: Backbone, hidden: int, dimensions: int, norm_first: bool = False) -> Network:
+def wavlm_network(
+    backbone: Backbone, hidden: int, dimensions: int, norm_first: bool = False, all_layers: bool = False
+) -> Network:
     sizes = {"hidden": hidden, "dimensions": dimensions, "norm_first": norm_first}
+    if all_layers:  # the sizes are part of a model's identity, which stays the same for one without a mix
+        sizes["all_layers"] = True
     return Network("wavlm", {"backbone": msgspec.to_builtins(backbone), **sizes})
 
 
@@ -61,7 +67,7 @@ def read_wavlm(path: Path, source: str, tensors: Tensors, *, norm_first: bool, f
     backbone = _backbone(path, tensors)
     if fresh_head and not any(name.startswith("top_layers.") for name in tensors):
         tensors = {name: tensor for name, tensor in tensors.items() if name.startswith("wavlm.")}
-        tensors |= _fresh_head(2 * backbone.hidden_size)
+        tensors |= _fresh_head(backbone)
     affines = [f"top_layers.affine{layer}.weight" for layer in (1, 2)]
     for name in affines:
         if name not in tensors or not tensors[name].ndim:
@@ -70,7 +76,8 @@ def read_wavlm(path: Path, source: str, tensors: Tensors, *, norm_first: bool, f
                 "A bare backbone gets one from `samevoice train --model`."
             )
     hidden, dimensions = (len(tensors[name]) for name in affines)
-    return Model(source, wavlm_network(backbone, hidden, dimensions, norm_first), "waveform", tensors)
+    network = wavlm_network(backbone, hidden, dimensions, norm_first, all_layers=_LAYER_LOGITS in tensors)
+    return Model(source, network, "waveform", tensors)
 
 
 def _renamed(tensors: Tensors) -> Tensors:
@@ -131,13 +138,14 @@ def _settings_of(tensors: Tensors) -> dict[str, object]:
     }
 
 
-def _fresh_head(inputs: int) -> Tensors:
-    random = np.random.default_rng(0)
-    head = {}
+def _fresh_head(backbone: Backbone) -> Tensors:
+    random, inputs = np.random.default_rng(0), 2 * backbone.hidden_size
+    head = {_LAYER_LOGITS: np.linspace(0, _TOP_LAYER_LOGIT, backbone.num_hidden_layers + 1)}
+    norms = {"layer_mix.batchnorm": inputs}
     for layer, outputs in enumerate(_HEAD_WIDTHS, 1):
-        head[f"affine{layer}.weight"] = random.normal(0, inputs**-0.5, (outputs, inputs, 1))
-        head[f"affine{layer}.bias"] = np.zeros(outputs)
-        head[f"batchnorm{layer}.running_mean"] = np.zeros(outputs)
-        head[f"batchnorm{layer}.running_var"] = np.ones(outputs)
-        inputs = outputs
-    return {f"top_layers.{name}": tensor.astype(np.float32) for name, tensor in head.items()}
+        head[f"top_layers.affine{layer}.weight"] = random.normal(0, inputs**-0.5, (outputs, inputs, 1))
+        head[f"top_layers.affine{layer}.bias"] = np.zeros(outputs)
+        norms[f"top_layers.batchnorm{layer}"] = inputs = outputs
+    for norm, width in norms.items():
+        head |= {f"{norm}.running_mean": np.zeros(width), f"{norm}.running_var": np.ones(width)}
+    return {name: tensor.astype(np.float32) for name, tensor in head.items()}

@@ -1,6 +1,7 @@
-"""A speaker model on WavLM or wav2vec 2.0: the last hidden state, its statistics over time, and a two-layer head."""
+"""A speaker model on WavLM or wav2vec 2.0: hidden states, their statistics over time, and a two-layer head."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -10,8 +11,27 @@ from transformers.models.wavlm.modeling_wavlm import WavLMAttention
 
 from samevoice.nets.layers import Lengths, is_real, statistics, time_mean
 
+_LOGIT_GAIN = 10  # AdamW moves a weight by about the learning rate, which would leave a softmax all but unchanged
+_LAYER_INPUTS: ContextVar[list[Tensor]] = ContextVar("layer_inputs")  # of one call, since threads share a network
 
-class Head(nn.Module):
+
+class LayerMix(nn.Module):
+    """A learnt weighting of all hidden states (Chen and others, 2022), and its standardised statistics."""
+
+    def __init__(self, states: int, width: int) -> None:
+        super().__init__()
+        self.logits = nn.Parameter(torch.zeros(states))
+        # All voices share most of each statistic, and that offset would drown the head's gradients.
+        self.batchnorm = nn.BatchNorm1d(2 * width, affine=False)
+
+    def forward(self, states: list[Tensor], lengths: Lengths) -> Tensor:
+        weights, width = (_LOGIT_GAIN * self.logits).softmax(0), self.batchnorm.num_features // 2
+        mixed = (nn.functional.layer_norm(torch.stack(states), (width,)) * weights.view(-1, 1, 1, 1)).sum(0)
+        pooled: Tensor = self.batchnorm(_pooled(mixed, lengths))
+        return pooled
+
+
+class TopLayers(nn.Module):
     def __init__(self, inputs: int, hidden: int, outputs: int, norm_first: bool) -> None:
         super().__init__()
         self.norm_first = norm_first
@@ -47,10 +67,18 @@ class FusedAttention(WavLMAttention):
 
 
 class SpeakerWavLM(nn.Module):
-    """Takes standardised samples, [batch, samples]. `backbone` holds fields of a transformers config."""
+    """Takes standardised samples, [batch, samples]. `backbone` holds fields of a transformers config.
+
+    Published models read the last layer only.
+    """
 
     def __init__(
-        self, backbone: Mapping[str, Any], hidden: int = 512, dimensions: int = 250, norm_first: bool = False
+        self,
+        backbone: Mapping[str, Any],
+        hidden: int = 512,
+        dimensions: int = 250,
+        norm_first: bool = False,
+        all_layers: bool = False,
     ) -> None:
         super().__init__()
         config = AutoConfig.for_model(**backbone, mask_time_prob=0.0, layerdrop=0.0)
@@ -58,7 +86,11 @@ class SpeakerWavLM(nn.Module):
         for module in self.wavlm.modules():
             if isinstance(module, WavLMAttention):
                 module.__class__ = FusedAttention
-        self.top_layers = Head(2 * config.hidden_size, hidden, dimensions, norm_first)
+        self.top_layers = TopLayers(2 * config.hidden_size, hidden, dimensions, norm_first)
+        self.layer_mix = LayerMix(config.num_hidden_layers + 1, config.hidden_size) if all_layers else None
+        if all_layers:
+            for layer in self.wavlm.encoder.layers:
+                layer.register_forward_pre_hook(lambda _, inputs: _LAYER_INPUTS.get([]).append(inputs[0]))
 
     def forward(self, samples: Tensor, lengths: Lengths = None) -> Tensor:
         x = samples.unsqueeze(2)
@@ -66,9 +98,19 @@ class SpeakerWavLM(nn.Module):
             x, lengths = _convolve(layer, x, lengths)
         x = self.wavlm.feature_projection(x)[0]
         real = None if lengths is None else is_real(x[..., 0], lengths)
-        x = self.wavlm.encoder(x, attention_mask=real).last_hidden_state
-        embedding: Tensor = self.top_layers(statistics(x.transpose(1, 2), lengths, eps=1e-10))
+        states: list[Tensor] = []
+        token = _LAYER_INPUTS.set(states)
+        try:
+            last = self.wavlm.encoder(x, attention_mask=real).last_hidden_state
+        finally:
+            _LAYER_INPUTS.reset(token)
+        pooled = self.layer_mix([*states, last], lengths) if self.layer_mix else _pooled(last, lengths)
+        embedding: Tensor = self.top_layers(pooled)
         return embedding
+
+
+def _pooled(frames: Tensor, lengths: Lengths) -> Tensor:
+    return statistics(frames.transpose(1, 2), lengths, eps=1e-10)
 
 
 def _convolve(layer: Any, x: Tensor, lengths: Lengths) -> tuple[Tensor, Lengths]:

@@ -20,7 +20,6 @@ from samevoice.support.arrays import Floats, Ints, unit
 from samevoice.support.errors import InputError
 from samevoice.support.progress import log
 from samevoice.support.storage import PathLike
-from samevoice.training.anchoring import find_anchors
 from samevoice.training.hardware import hardware
 from samevoice.training.options import RunSettings, TrainingOptions
 from samevoice.training.recipe import RecipeChoice, Speed, read_recipe
@@ -29,11 +28,13 @@ from samevoice.training.run import TrainingRun
 from samevoice.training.schedule import Budget
 from samevoice.training.start import check_folder, starting_model
 from samevoice.training.takes import Takes
+from samevoice.training.validation import hold_out
 from samevoice.training.workspace import UNFINISHED, Workspace, occupied
 
 _EMBEDDING_SHARE = 0.4  # of a round's time budget, at most
 _BLOCK_ROWS = 4096
 _WRITING_SECONDS = 2
+_FEWEST_VOICES = 4  # two to learn from, and two to check on
 
 
 def adapt(
@@ -44,7 +45,10 @@ def adapt(
     recipe: RecipeChoice | None = None,
     **options: Unpack[TrainingOptions],
 ) -> Report:
-    """Fit `model` to these recordings, each of one voice, and write a bundle to `output`. No label is read."""
+    """Fit `model` to these recordings, each of one voice, and write a bundle to `output`. No label is read.
+
+    A round that does worse on guessed speakers which it was not trained on is undone.
+    """
     settings, chosen, folder = RunSettings(**options), read_recipe(recipe or "adapt"), Path(output)
     rounds = chosen.adaptation.rounds
     found = read_corpus(inputs, settings.root)
@@ -57,9 +61,8 @@ def adapt(
     )
     with hardware(settings.device, settings.precision, settings.jobs) as host:
         budget = Budget(each_round.minutes)
-        run = TrainingRun(
-            starting_model(model, None, chosen, settings), [], collection, nobody, chosen, each_round, host
-        )
+        start = starting_model(model, None, chosen, settings)
+        run = TrainingRun(start, [], collection, nobody, chosen, each_round, host, checks_as_recorded=True)
         check_folder(folder, [run.start])
         fingerprint, reports = run.fingerprint(), []
         with occupied(folder) if host.leads else nullcontext():
@@ -67,10 +70,15 @@ def adapt(
                 workspace = Workspace(folder / UNFINISHED / f"round-{number + 1}", fingerprint)
                 guess = host.from_leader(partial(_guess_speakers, run, number, workspace, budget))
                 sure = Corpus.of(guess["paths"], guess["labels"], [audio[path] for path in guess["paths"]])
-                trained, report = replace(run, corpus=sure).train(workspace, budget, _WRITING_SECONDS)
+                learnt, held_out = hold_out(sure, chosen.held_out)
+                trained, report = replace(run, corpus=learnt, held_out=held_out).train(
+                    workspace, budget, _WRITING_SECONDS
+                )
                 report.skipped |= guess["skipped"]
                 reports.append(report)
-                run, budget = replace(run, start=trained), Budget(each_round.minutes)
+                if not host.from_all(report.worse)[0]:
+                    run = replace(run, start=trained)
+                budget = Budget(each_round.minutes)
 
             def publish() -> Report:
                 write_bundle(run.start, folder)
@@ -84,17 +92,17 @@ def adapt(
 def _guess_speakers(run: TrainingRun, number: int, workspace: Workspace, budget: Budget) -> dict[str, Any]:
     if saved := workspace.load("speakers"):
         return saved
-    settings, options = run.recipe.adaptation, run.options
+    settings = run.recipe.adaptation
     files = Takes.of(run.corpus, msgspec.structs.replace(run.recipe, speed=Speed()))
-    embedded = find_anchors(run.corpus, files, run.embedder(run.start), _EMBEDDING_SHARE * budget.seconds, options.seed)
+    embedded = run.anchor_source.embed(files, run.start, _EMBEDDING_SHARE * budget.seconds)
     clusters = _small_clusters(embedded.vectors, run.host.jobs)
     share = np.linspace(*settings.sure_share, settings.rounds)[number]
     sure = surest(embedded.vectors, clusters, share, settings.fewest_files)
     speakers = len(set(clusters[sure]))
-    if speakers < 2:
+    if speakers < _FEWEST_VOICES:
         raise InputError(
-            f"Adapting needs at least two voices with {settings.fewest_files} files each, and {speakers} could be "
-            "found. For so few voices, `samevoice train --recipe robust` needs no speakers."
+            f"Adapting needs at least {_FEWEST_VOICES} voices with {settings.fewest_files} files each, and {speakers} "
+            "could be found. For so few voices, `samevoice train --recipe robust` needs no speakers."
         )
     log.info("Round %d: %d sure files of %d, by %d speakers.", number + 1, len(sure), len(clusters), speakers)
     paths = [run.corpus.paths[row] for row in embedded.takes.rows[sure]]
@@ -126,13 +134,16 @@ def surest(vectors: Floats, clusters: Ints, share: float, fewest_files: int) -> 
 
 
 def _joined(reports: list[Report], folder: Path) -> Report:
-    """The rounds end to end, with the last one's files and speakers."""
+    """The rounds end to end, with the files, speakers and scores of the last one that was kept."""
     history, steps = [], 0
     for report in reports:
         history += [msgspec.structs.replace(point, step=steps + point.step) for point in report.history]
         steps += report.steps
+    kept = [report for report in reports if not report.worse]
     return msgspec.structs.replace(
-        reports[-1],
+        (kept or reports)[-1],
+        worse=False,
+        unchanged=not kept,
         output=str(folder),
         steps=steps,
         crops=sum(report.crops for report in reports),

@@ -1,7 +1,7 @@
 """Anchors: the vectors that whole, undistorted files have before training."""
 
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from samevoice.augment.decoded import DecodedFiles
 from samevoice.embedding import Embedder
 from samevoice.embedding.windows import WHOLE_CLIP_SAMPLES
 from samevoice.formats.inputs import Recording
+from samevoice.models.model import Model
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError, InputError
 from samevoice.support.parallel import ordered_map
@@ -22,42 +23,49 @@ _FILES_AT_ONCE = 32  # for each worker, between looks at the clock
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """The starting model's vectors for some takes of a corpus's files."""
+    """A model's vectors for some takes of a corpus's files."""
 
     takes: Takes
     vectors: Floats
     skipped: dict[str, str]
 
 
-def find_anchors(corpus: Corpus, wanted: Takes, embedder: Embedder, seconds: float, seed: int) -> Anchors:
-    """Embed takes until all are done or the time is up. More files teach more than more speeds, so they come first."""
-    deadline = time.monotonic() + seconds
-    order = np.lexsort([np.random.default_rng(seed).random(len(wanted.rows)), wanted.speeds != 1])
-    places, vectors = [], []
-    skipped: dict[str, str] = {}
-    with progress("Embedding", len(order)) as advance, displayed(None):
-        for part in np.array_split(order, 1 + len(order) // (_FILES_AT_ONCE * embedder.jobs)):
-            files = [Recording(corpus.paths[row], corpus.audio[row]) for row in wanted.rows[part]]
-            takes = zip(files, wanted.speeds[part].tolist(), strict=True)
-            embeddings = embedder.embed(
-                list(ordered_map(lambda take: _played(*take), takes, embedder.jobs)), whole=True
-            )
-            places.append(part[embeddings.usable])
-            vectors.append(embeddings.vectors[embeddings.usable])
-            skipped |= embeddings.skipped
-            advance(len(part))
-            if time.monotonic() > deadline and any(map(len, places)):
-                break
-    if not any(map(len, places)):
-        raise InputError("None of the files can be used. For one, {}: {}.".format(*next(iter(skipped.items()))))
-    reached, arrivals = np.unique(np.concatenate(places), return_index=True)
-    return Anchors(wanted.subset(reached), np.concatenate(vectors)[arrivals], skipped)
+@dataclass(frozen=True)
+class AnchorSource:
+    """Embeds takes from the same decoded files that the crops are cut from."""
 
+    corpus: Corpus
+    files: DecodedFiles
+    load: Callable[[Model], Embedder]
+    seed: int
 
-def _played(file: Recording, speed: float) -> Recording:
-    """A file that cannot be decoded is passed on as it is, so that the embedder names its fault."""
-    with suppress(AudioError):
-        if speed != 1:
-            samples = DecodedFiles(0).read(file.audio)[:WHOLE_CLIP_SAMPLES]
-            return Recording(file.name, (samples, round(speed * SAMPLE_RATE)))
-    return file
+    def embed(self, wanted: Takes, model: Model, seconds: float) -> Anchors:
+        """Until all are done or the time is up. More files teach more than more speeds, so they come first."""
+        deadline, embedder = time.monotonic() + seconds, self.load(model)
+        order = np.lexsort([np.random.default_rng(self.seed).random(len(wanted.rows)), wanted.speeds != 1])
+        places, vectors = [], []
+        skipped: dict[str, str] = {}
+        with progress("Embedding", len(order)) as advance, displayed(None):
+            for part in np.array_split(order, 1 + len(order) // (_FILES_AT_ONCE * embedder.jobs)):
+                takes = zip(wanted.rows[part].tolist(), wanted.speeds[part].tolist(), strict=True)
+                played = list(ordered_map(lambda take: self._played(*take), takes, embedder.jobs))
+                embeddings = embedder.embed(played, whole=True)
+                places.append(part[embeddings.usable])
+                vectors.append(embeddings.vectors[embeddings.usable])
+                skipped |= embeddings.skipped
+                advance(len(part))
+                if time.monotonic() > deadline and any(map(len, places)):
+                    break
+        if not any(map(len, places)):
+            raise InputError("None of the files can be used. For one, {}: {}.".format(*next(iter(skipped.items()))))
+        reached, arrivals = np.unique(np.concatenate(places), return_index=True)
+        return Anchors(wanted.subset(reached), np.concatenate(vectors)[arrivals], skipped)
+
+    def _played(self, row: int, speed: float) -> Recording:
+        """A file that cannot be decoded is passed on as it is, so that the embedder names its fault."""
+        name, audio = self.corpus.paths[row], self.corpus.audio[row]
+        try:
+            samples = self.files.read(audio)[: None if speed == 1 else WHOLE_CLIP_SAMPLES]
+        except AudioError:
+            return Recording(name, audio)
+        return Recording(name, (samples.astype(np.float32), round(speed * SAMPLE_RATE)))

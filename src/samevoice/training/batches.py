@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,8 @@ from samevoice.augment.effects import change_speed
 from samevoice.support.arrays import SAMPLE_RATE, Floats, Ints
 from samevoice.support.errors import AudioError, InputError
 from samevoice.support.parallel import ordered_map
-from samevoice.support.storage import PathLike
 from samevoice.training.hardware import Hardware
+from samevoice.training.options import RunSettings
 from samevoice.training.recipe import Recipe
 from samevoice.training.takes import Takes
 
@@ -42,13 +42,13 @@ class CropDataset(Dataset[tuple[Batch, dict[str, str]]]):
     """Indexed by (batch, samples in a crop). With each batch, a worker sends the files that it found unusable."""
 
     def __init__(
-        self, corpus: Corpus, takes: Takes, recipe: Recipe, augment: Sequence[PathLike], seed: int, host: Hardware
+        self, corpus: Corpus, files: DecodedFiles, takes: Takes, recipe: Recipe, options: RunSettings, host: Hardware
     ) -> None:
-        self.corpus, self.takes, self.recipe, self.seed, self.host = corpus, takes, recipe, seed, host
+        self.corpus, self.takes, self.recipe, self.seed, self.host = corpus, takes, recipe, options.seed, host
         self.skipped: dict[str, str] = {}
         babble = corpus.audio[:: 1 + len(corpus.paths) // _BABBLE_FILES]
-        self._augmenter = Augmenter(recipe.distortions, augment, babble)
-        self._store = DecodedFiles()
+        self._augmenter = Augmenter(recipe.distortions, options.folders, babble)
+        self._store = files
         self._files = np.unique(takes.rows)
         self._weights = np.cumsum(takes.weights)
         self._orders: dict[int, Ints] = {}
@@ -108,7 +108,8 @@ class CropDataset(Dataset[tuple[Batch, dict[str, str]]]):
             raise InputError(f"Hardly any of the files can be used. For one, {path}: {cause}.")
         speed = float(self.takes.speeds[take])
         samples = change_speed(piece(recording, int(length * speed) + 2, rng), speed)[:length]
-        return self._augmenter(samples, rng), take, int(self.takes.voices[take])
+        scene = np.random.default_rng([self.seed, 2, number // self.recipe.crops_per_scene])
+        return self._augmenter(samples, scene), take, int(self.takes.voices[take])
 
     def _read(self, row: int) -> NDArray[np.float16] | None:
         path = self.corpus.paths[row]

@@ -1,6 +1,6 @@
 """A network together with everything that turns a batch into its loss."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 import torch
@@ -114,6 +114,9 @@ class Learner(nn.Module):
         if self._ignores_level:
             tensors[self._first_kernel] -= tensors[self._first_kernel].mean(axis=1, keepdims=True)
         return tensors
+
+    def load(self, tensors: Mapping[str, Floats]) -> None:
+        self.network.load_state_dict({name: torch.tensor(each) for name, each in tensors.items()}, strict=False)
 
     def _features(self, samples: Tensor) -> Tensor:
         features: Tensor = self.front_end(samples)[0]

@@ -49,6 +49,8 @@ class Anchoring(_Table, frozen=True):
     cosine: Weight = 1.0
     neighbours: Weight = 0.0
     temperature: Positive = 0.1
+    pairs: Weight = 0.0
+    """Holds the cosine of two crops to that of their anchors, even when they are in one scene."""
     speaker_pull: Weight = 0.0
     """How far a labelled file's anchor moves towards its speaker's mean."""
     centring: Chance = 0.0
@@ -65,7 +67,7 @@ class Teaching(_Table, frozen=True):
     logits: Weight = 1.0
     blocks: Weight = 1.0
     temperature: Positive = 4.0
-    dynamic: bool = True
+    dynamic: bool = False
 
 
 class Refit(_Table, frozen=True):
@@ -108,6 +110,8 @@ class Recipe(_Table, frozen=True):
     """Crops in a step, for each process."""
     repeats: Annotated[int, Meta(ge=1, le=100)] = 1
     """How often each batch is used, for a GPU that outruns the cores which distort its crops."""
+    crops_per_scene: Annotated[int, Meta(ge=1, le=1 << 16)] = 1
+    """How many crops in a row get the same room, noise and channel."""
     weight_decay: Weight = 0.0
     balance: Chance = 0.0
     """0 draws every file equally often, and 1 every speaker."""
@@ -115,6 +119,8 @@ class Recipe(_Table, frozen=True):
     checks: Annotated[int, Meta(ge=1, le=1000)] = 4
     ignore_level: bool = False
     """Whether an ECAPA hears only the shape of each frame's spectrum. `log-mel` otherwise passes loudness on."""
+    blend: Chance = 0.0
+    """The share of the starting weights in the finished network."""
     refit: Refit = Refit()
     speaker_loss: SpeakerLoss = SpeakerLoss()
     anchoring: Anchoring | None = None

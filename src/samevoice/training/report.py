@@ -51,6 +51,8 @@ class Report(msgspec.Struct, kw_only=True):
     after: ValidationScores | None
     """Of the model that was kept: the best one checked."""
     worse: bool
+    unchanged: bool = False
+    """Whether `adapt` handed back the starting model, since no round did better."""
     calibrated: bool = False
     skipped: dict[str, str]
     history: list[Point]
@@ -63,6 +65,8 @@ class Report(msgspec.Struct, kw_only=True):
             lines.append(f"On {len(self.held_out)} held-out speakers: before, {self.before}; after, {self.after}.")
         else:
             lines.append("No labelled speakers were held out, so nothing shows whether the model got better.")
+        if self.unchanged:
+            lines.append(f"Training did not help on this collection, so the model is {self.start}, unchanged.")
         if self.worse:
             lines.append(f"The result is WORSE than the start, {self.start}: do not use it in that one's place.")
         return "\n".join([*lines, f"The model is in {self.output}; pass that folder as --model."])

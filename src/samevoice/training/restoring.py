@@ -1,4 +1,4 @@
-"""Learning to ignore distortions also mutes some of what tells clean voices apart. A linear map brings that back."""
+"""Learning to ignore distortions also mutes some of what tells clean voices apart. Two steps bring that back."""
 
 from dataclasses import replace
 
@@ -11,6 +11,12 @@ from samevoice.support.arrays import Floats
 from samevoice.training.recipe import Anchoring
 
 _WHITENING_RIDGE = 1.0
+
+
+def blended(trained: Model, start: Model, share: float) -> Model:
+    """The average of the two networks' weights, with this share of the start's (Wortsman and others, 2022)."""
+    tensors = {name: (1 - share) * tensor + share * start.tensors[name] for name, tensor in trained.tensors.items()}
+    return replace(trained, tensors=tensors)
 
 
 def can_restore(model: Model, settings: Anchoring | None) -> bool:

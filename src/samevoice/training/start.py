@@ -16,7 +16,7 @@ from samevoice.support.storage import check_output_folder
 from samevoice.training.options import RunSettings
 from samevoice.training.recipe import Recipe
 
-_ARCHITECTURES = ARCHITECTURES | {"wavlm": wavlm_network(Backbone(), 512, 250)}
+_ARCHITECTURES = ARCHITECTURES | {"wavlm": wavlm_network(Backbone(), 512, 250, all_layers=True)}
 
 
 def starting_model(model: ModelChoice, architecture: str | None, recipe: Recipe, options: RunSettings) -> Model:

@@ -40,7 +40,8 @@ def train(
 ) -> Report:
     """Train a new network, or fine-tune `model`, and write a bundle to `output`.
 
-    `data` is a folder per speaker or a CSV with speaker_id and filepath. Repeating a killed call resumes it.
+    `data` is a folder per speaker or a CSV with speaker_id and filepath, or a list of those, in which one name is
+    one speaker. Repeating a killed call resumes it.
     """
     chosen = read_recipe(recipe or ("finetune" if model else "scratch"))
     return _run(data, Path(output), model, architecture, [], chosen, RunSettings(**options))

@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -11,13 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from samevoice.support.arrays import Floats
+from samevoice.models.model import Tensors
 from samevoice.support.errors import ModelError
 from samevoice.support.progress import log, progress
 from samevoice.training.acceleration import keep_freed_memory
 from samevoice.training.batches import Batch, CropDataset
+from samevoice.training.finishing import Finish
 from samevoice.training.learner import Learner
-from samevoice.training.refitting import can_refit, refit
 from samevoice.training.report import Point, ValidationScores
 from samevoice.training.schedule import Pace, Setting, setting_at
 from samevoice.training.validation import ValidationSet
@@ -26,8 +25,6 @@ from samevoice.training.workspace import Workspace
 SAVE_SECONDS = 20.0
 _SAVING_SHARE = 0.03  # of the time, at most
 _CHECKING_SHARE = 0.02  # of a time budget, at most, for a check that is neither the first nor the last
-_BATCHES_A_STEP = 3  # that could be embedded in its time
-_REFITTING_CROPS = 40_000
 _POINTS = 100
 _MAX_GRADIENT_NORM = 5.0
 
@@ -69,7 +66,7 @@ class Trainer:
         self._losses: list[dict[str, Tensor]] = []
         self._next_save = 0.0
 
-    def run(self, reserve_seconds: float) -> dict[str, Floats]:
+    def run(self, finish: Finish, reserve_seconds: float) -> Tensors:
         """The best tensors. Under a time budget, `reserve_seconds` of it are left over."""
         if saved := self.host.from_leader(lambda: self.workspace.load("checkpoint")):
             self._restore(saved)
@@ -78,26 +75,27 @@ class Trainer:
             self._save_if_due()
         keep_freed_memory()
         state = self.state
-        if can_refit(self.learner):
-            reserve_seconds += self.pace.budget.seconds / (1 + _BATCHES_A_STEP / self.recipe.refit.crops)
         with progress("Training", 1 - state.progress) as advance:
             clock = time.monotonic()
             for setting in self._steps():
                 earlier, now = state.progress, time.monotonic()
                 seconds, clock = now - clock, now
                 state.step += 1
-                reserve = reserve_seconds + state.check_seconds
+                reserve = reserve_seconds + finish.seconds + state.check_seconds * (1 + finish.is_wanted)
                 reached = self.pace.after(state.step, earlier, seconds, reserve)
                 state.progress = self.host.from_leader(lambda: reached)  # noqa: B023
                 advance(state.progress - earlier)
                 self._record(earlier, setting)
                 self._save_if_due()
-        return self.host.from_leader(lambda: {name: tensor.numpy() for name, tensor in self.best_tensors.items()})
+        if self.host.leads and finish.is_wanted:
+            finish.apply(self._best(), state.step)
+            if finish.corrects:
+                state.best = None
+            state.history.append(Point(state.step, 0.0, {}, self._check(", finished")))
+        return self.host.from_leader(self._best)
 
-    def adopt(self, tensors: Mapping[str, Floats]) -> None:
-        """The run's result was changed afterwards, so its scores are taken again."""
-        self.learner.network.load_state_dict({name: torch.tensor(each) for name, each in tensors.items()}, strict=False)
-        self.state.best = self._validate()
+    def _best(self) -> Tensors:
+        return {name: tensor.numpy() for name, tensor in self.best_tensors.items()}
 
     def _steps(self) -> Iterator[Setting]:
         """Takes a step, and yields its setting, until the run is over."""
@@ -139,10 +137,6 @@ class Trainer:
         if not math.isfinite(sum(losses.values())):
             raise ModelError(f"The loss stopped being finite by step {state.step}: lower the learning rate.")
         state.history.append(Point(state.step, setting.learning_rate, losses, self._check() if check else None))
-        if state.progress >= 1 and self.host.leads and can_refit(self.learner):
-            count = min(math.ceil(self.recipe.refit.crops * state.step), _REFITTING_CROPS // self.recipe.batch + 1)
-            refit(self.learner, islice(self.crops.fresh(0, self.recipe.stages[-1].chunk_seconds), count))
-            state.history.append(Point(state.step, 0.0, {}, self._check(" with the last layer refitted")))
 
     def _check(self, remark: str = "") -> ValidationScores | None:
         """Keep the network as it is now, unless the held-out speakers say that it was better before."""

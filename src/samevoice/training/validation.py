@@ -35,7 +35,7 @@ def hold_out(corpus: Corpus, share: float) -> tuple[Corpus, Corpus]:
 class ValidationSet:
     """Fixed 3 s crops, every second one distorted. No recipe changes them, so runs on one corpus can be compared."""
 
-    def __init__(self, corpus: Corpus, augment: Sequence[PathLike]) -> None:
+    def __init__(self, corpus: Corpus, augment: Sequence[PathLike], *, as_recorded: bool = False) -> None:
         self.skipped: dict[str, str] = {}
         rng, store, distort = np.random.default_rng(0), DecodedFiles(0), Augmenter(folders=augment)
         clips: list[Floats] = []
@@ -47,7 +47,7 @@ class ValidationSet:
                 except AudioError as error:
                     self.skipped[corpus.paths[row]] = str(error)
                     continue
-                clips.append(distort(clip, rng) if len(clips) % 2 else clip)
+                clips.append(distort(clip, rng) if len(clips) % 2 and not as_recorded else clip)
                 speakers.append(speaker)
         self._clips, self._speakers = torch.from_numpy(np.array(clips)), np.array(speakers, np.int64)
 

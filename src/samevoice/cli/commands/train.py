@@ -15,7 +15,10 @@ from samevoice.cli.reporting import finish
 if TYPE_CHECKING:
     from samevoice.training import Report
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A folder per speaker, or a CSV with speaker_id and filepath.")]
+Data = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="A folder per speaker, or a CSV with speaker_id and filepath; or several."),
+]
 Folder = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="For the model; it is then a --model.")]
 Architecture = Annotated[
     str | None,

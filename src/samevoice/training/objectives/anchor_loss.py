@@ -8,7 +8,7 @@ from samevoice.augment.corpus import UNKNOWN
 from samevoice.scoring.groups import group_sums, sample_rows
 from samevoice.support.arrays import unit
 from samevoice.training.anchoring import Anchors
-from samevoice.training.objectives.losses import cosine_distance, divergence
+from samevoice.training.objectives.losses import cosine_distance, divergence, similarity_error
 from samevoice.training.recipe import Anchoring
 
 _MOST_NEIGHBOURS = 4096
@@ -32,7 +32,10 @@ class AnchorLoss(nn.Module):
         """The cosine alone would draw hard clips towards the average voice; their neighbours hold them apart."""
         settings, own = self.settings, self.anchors[takes]
         others = torch.cat([own, self.sample]).T / settings.temperature
-        return {
+        terms = {
             "anchor": settings.cosine * cosine_distance(unit_vectors, own),
             "neighbours": settings.neighbours * divergence(unit_vectors @ others, own @ others),
         }
+        if settings.pairs:
+            terms["pairs"] = settings.pairs * similarity_error(unit_vectors, own)
+        return terms

@@ -10,7 +10,7 @@ from samevoice.models.model import Model
 from samevoice.nets import build
 from samevoice.nets.ecapa import Ecapa
 from samevoice.nets.front_end import front_end
-from samevoice.training.objectives.losses import cosine_distance, divergence
+from samevoice.training.objectives.losses import cosine_distance, divergence, similarity_error
 from samevoice.training.recipe import Teaching
 
 _CENTRE_MEMORY = 0.9
@@ -98,7 +98,7 @@ class DistillationLoss(nn.Module):
         """`student` and `teacher` are unit vectors, and `cosines` the student's to each class, if there are labels."""
         terms = {
             "embedding": cosine_distance(self.to_embedding(student), teacher),
-            "similarities": (student @ student.T - teacher @ teacher.T).square().mean(1),
+            "similarities": similarity_error(student, teacher),
         }
         if blocks is not None:
             terms["blocks"] = blocks

@@ -1,4 +1,4 @@
-"""The speaker loss, and two comparisons that other terms share. Each gives one value for each clip."""
+"""The speaker loss, and the comparisons that other terms share. Each gives one value for each clip."""
 
 import math
 
@@ -36,6 +36,11 @@ class AamSoftmax(nn.Module):
 
 def cosine_distance(first: Tensor, second: Tensor) -> Tensor:
     return 1 - torch.cosine_similarity(first, second)
+
+
+def similarity_error(unit_vectors: Tensor, wanted: Tensor) -> Tensor:
+    """The mean squared error of a clip's cosines to the batch (Tung and Mori, 2019)."""
+    return (unit_vectors @ unit_vectors.T - wanted @ wanted.T).square().mean(1)
 
 
 def divergence(logits: Tensor, wanted_logits: Tensor) -> Tensor:
