@@ -124,7 +124,8 @@ def _first(tables: ArchiveTables, condition: str, *values: object) -> RecordingR
 def _place(recording: Recording) -> tuple[str, str]:
     source, part = recording.audio, ""
     if isinstance(source, Segment):
-        source, part = source.source, json.dumps([source.start, source.end, source.channel])
+        part = json.dumps([source.start, source.end, source.channel])
+        source = source.source
     if not isinstance(source, str | os.PathLike):
         raise UsageError("An archive holds files. For audio in memory, call `diarize`, or give `index` its vectors.")
     return os.path.abspath(source), part  # noqa: PTH100 - a link keeps its own name

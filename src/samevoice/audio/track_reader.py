@@ -64,6 +64,7 @@ class TrackReader:
 
     def _flac_frames(self) -> Iterator[av.AudioFrame]:
         """FLAC numbers its samples and checks each frame, so the place and length of damage are known exactly."""
+        assert self._track.codec_context
         self._track.codec_context.options = {"err_detect": "crccheck+explode"}
         frames = self._frames()
         first = list(islice(frames, 1))
@@ -90,7 +91,7 @@ class TrackReader:
             log.warning("%s is cut off, %.2f s before the end that it states.", self._name, missing)
 
     def _packets(self) -> "Iterator[av.Packet[Any]]":
-        streams, errors = [self._track, *self._container.streams.video[:1]], 0
+        streams, errors = (self._track, *self._container.streams.video[:1]), 0
         while errors < _DEMUX_ERRORS_IN_A_ROW:
             try:
                 for packet in self._container.demux(streams):

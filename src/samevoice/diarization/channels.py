@@ -36,7 +36,7 @@ def sides(samples: Floats, choice: Channels) -> dict[int, Floats]:
             groups[first] += groups.pop(second)
     if len(groups) == 1:
         return {MIXED: _mix(samples)}
-    return {first: _muted(_mix(samples[:, own]), crosstalk[own].all(axis=0)) for first, own in groups.items()}
+    return {first: _muted(_mix(samples[:, own]), crosstalk[own]) for first, own in groups.items()}
 
 
 class _Levels:
@@ -77,7 +77,7 @@ def _mix(samples: Floats) -> Floats:
     return Converter().feed(samples, SAMPLE_RATE)
 
 
-def _muted(samples: Floats, frames: Bools) -> Floats:
-    """Faded over a frame, since a click would pass for a sound."""
-    middles = (np.arange(len(frames)) + 0.5) * _FRAME_SAMPLES
-    return samples * np.interp(np.arange(len(samples)), middles, ~frames).astype(np.float32)
+def _muted(samples: Floats, crosstalk: Bools) -> Floats:
+    """Silent where all its channels hold crosstalk, and faded over a frame, since a click would pass for a sound."""
+    middles = (np.arange(crosstalk.shape[1]) + 0.5) * _FRAME_SAMPLES
+    return samples * np.interp(np.arange(len(samples)), middles, ~crosstalk.all(axis=0)).astype(np.float32)

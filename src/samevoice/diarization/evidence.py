@@ -15,7 +15,7 @@ from samevoice.diarization.settings import SEGMENTING
 from samevoice.embedding import Embedder
 from samevoice.embedding.worker import NOT_FINITE
 from samevoice.scoring import Clips, Quality
-from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats, Ints
+from samevoice.support.arrays import SAMPLE_RATE, Bools, Floats, Ints, Times
 from samevoice.support.errors import AudioError
 from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import Advance
@@ -27,8 +27,8 @@ _SHORTEST_CLIP_SAMPLES, _LONGEST_CLIP_SAMPLES = (round(seconds * SAMPLE_RATE) fo
 class Evidence(NamedTuple):
     """A recording's segments of speech. `overlapped` and `links` are as in `SpeechSegments`."""
 
-    spans: Floats
-    """[segments, 2] seconds, in float64. Those of one channel are disjoint and in order."""
+    spans: Times
+    """[segments, 2]. Those of one channel are disjoint and in order."""
     channels: Ints
     clips: Clips
     overlapped: Bools
@@ -38,7 +38,9 @@ class Evidence(NamedTuple):
     def join(cls, parts: Sequence["Evidence"]) -> "Evidence":
         spans, channels, clips, overlapped, links = zip(*parts, strict=True)
         joined = Links(*(sparse.block_diag(pairs, "csr") for pairs in zip(*links, strict=True)))
-        return cls(*map(np.concatenate, (spans, channels)), Clips.join(clips), np.concatenate(overlapped), joined)
+        return cls(
+            np.concatenate(spans), np.concatenate(channels), Clips.join(clips), np.concatenate(overlapped), joined
+        )
 
     @property
     def seconds(self) -> Floats:

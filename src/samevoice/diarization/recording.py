@@ -96,7 +96,8 @@ def analyse(
 def _described(evidence: "Evidence", chosen: Ints) -> tuple[list[Speaker], dict[Turn, Ints]]:
     """The speakers, and for each turn the segments in which its speaker is alone."""
     order = evidence.spans[:, 0].argsort(kind="stable")
-    speakers, segments_of = [], {}
+    speakers = []
+    segments_of: dict[Turn, Ints] = {}
     for number, found in enumerate(dict.fromkeys(label for label in chosen[order].flat if label >= 0), 1):
         turns = joined(evidence.spans[(chosen == found).any(axis=1)].tolist(), default_label(number))
         leading = order[chosen[order, 0] == found]

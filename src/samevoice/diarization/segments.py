@@ -45,7 +45,8 @@ def find_segments(activity: Activity) -> SpeechSegments:
 
 def _speakers_at_once(activity: Activity) -> Ints:
     speech = _hysteresis(activity.speech, *SEGMENTING.speech) & ~_pauses(activity)
-    overlap = _hysteresis(activity.overlap / np.maximum(activity.speech, 1e-6), *SEGMENTING.overlap)
+    second_voice = np.asarray(activity.overlap / np.maximum(activity.speech, 1e-6), np.float32)
+    overlap = _hysteresis(second_voice, *SEGMENTING.overlap)
     shortest = frames(SEGMENTING.shortest_run_seconds)
     return np.asarray(ndimage.grey_opening(ndimage.grey_closing(speech * (1 + overlap), shortest), shortest))
 

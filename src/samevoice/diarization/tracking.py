@@ -12,7 +12,7 @@ from samevoice.diarization.results import default_label, pooled
 from samevoice.diarization.segments import SpeechSegments
 from samevoice.diarization.settings import CLUSTERING, FOLLOWING
 from samevoice.scoring import Clips
-from samevoice.support.arrays import Floats, Ints
+from samevoice.support.arrays import Floats, Ints, Times
 from samevoice.voices import Library
 
 
@@ -22,7 +22,7 @@ class _Remembered(NamedTuple):
     speaker: int
     clip: Clips
 
-    def shared_seconds(self, times: Floats) -> Floats:
+    def shared_seconds(self, times: Times) -> Times:
         return np.asarray(np.minimum(times[..., 1], self.end) - np.maximum(times[..., 0], self.start))
 
 
@@ -36,10 +36,10 @@ class Tracker:
         self._names: dict[int, str | None] = {}
         self._named_at: dict[int, float] = {}
 
-    def labels(self, clip: Clips, row: int, times: Floats, segments: SpeechSegments) -> list[str]:
+    def labels(self, clip: Clips, row: int, times: Times, segments: SpeechSegments) -> list[str]:
         """Who speaks in one of the window's segments, which lie at `times`. Asked again as the segment grows."""
         start, end = times[row].tolist()
-        seed = bool(is_seed(np.float32([end - start]), segments.overlapped[[row]], clip.quality.has_speech)[0])
+        seed = bool(is_seed(_lengths(times[[row]]), segments.overlapped[[row]], clip.quality.has_speech)[0])
         # What was heard of this segment before gives way to it, so that a first guess does not vouch for itself.
         replaced = [seed and each.shared_seconds(times[row]) > (each.end - each.start) / 2 for each in self._memory]
         guesses = [each.speaker for each, gone in zip(self._memory, replaced, strict=True) if gone]
@@ -54,10 +54,10 @@ class Tracker:
             self._remember(_Remembered(start, end, speakers[0], clip))
         return [self._names.get(speaker) or default_label(speaker) for speaker in speakers]
 
-    def _known_speakers(self, clip: Clips, row: int, times: Floats, segments: SpeechSegments, seed: bool) -> list[int]:
+    def _known_speakers(self, clip: Clips, row: int, times: Times, segments: SpeechSegments, seed: bool) -> list[int]:
         """The likeliest, or the likeliest two in overlap, or none for a new voice."""
         clips = Clips.join([*(each.clip for each in self._memory), clip])
-        seconds = np.float32([*(each.end - each.start for each in self._memory), times[row, 1] - times[row, 0]])
+        seconds = _lengths(np.array([*((each.start, each.end) for each in self._memory), times[row]]))
         mixture = SpeakerMixture(clips, seconds, np.full(len(clips), MIXED), np.arange(len(clips) - (not seed)))
         numbers, labels = self._merged(mixture)
         if seed and seconds[-1] >= FOLLOWING.new_speaker_seconds and len(numbers) < self._most:
@@ -66,7 +66,7 @@ class Tracker:
                 return []
         scores = mixture.scores(labels)[-1:]
         nearby = self._window_labels(times, labels)
-        heard = link_scores(segments.links, segments.overlapped, np.float32(np.diff(times)[:, 0]), nearby)[row]
+        heard = link_scores(segments.links, segments.overlapped, _lengths(times), nearby)[row]
         scores[0, : len(heard)] += heard
         best = scores.argmax(axis=1)
         second = runners_up(scores, best)[0] if segments.overlapped[row] else NOBODY
@@ -84,12 +84,12 @@ class Tracker:
         ]
         return numbers, labels
 
-    def _window_labels(self, times: Floats, labels: Ints) -> Ints:
+    def _window_labels(self, times: Times, labels: Ints) -> Ints:
         """For each segment of the window, the label of a remembered one that covers most of it."""
         found = np.full(len(times), NOBODY)
         for each, label in zip(self._memory, labels, strict=False):
             if each.end > times[0, 0]:
-                found[each.shared_seconds(times) > np.diff(times)[:, 0] / 2] = label
+                found[each.shared_seconds(times) > _lengths(times) / 2] = label
         return found
 
     def _remember(self, segment: _Remembered) -> None:
@@ -113,3 +113,7 @@ class Tracker:
         speakers = pooled(clips, [np.flatnonzero(groups == group) for group in range(len(numbers))])
         self._names = dict(zip(numbers.tolist(), library.names_for(speakers), strict=True))
         self._named_at = {number: self._named_at.get(number, 0) for number in self._names}
+
+
+def _lengths(times: Times) -> Floats:
+    return np.asarray(times[:, 1] - times[:, 0], np.float32)

@@ -6,7 +6,7 @@ from samevoice.diarization.settings import SEGMENTING
 from samevoice.metrics.diarization import Turn
 
 
-def joined(spans: Iterable[Sequence[float]], label: str) -> list[Turn]:
+def joined(spans: Iterable[list[float]], label: str) -> list[Turn]:
     """One speaker's turns, from their spans of seconds."""
     turns: list[Turn] = []
     for start, end in sorted(spans):

@@ -83,7 +83,7 @@ def read_labelled(
     return recordings
 
 
-def files_read(inputs: Inputs, recordings: Iterable[Recording]) -> list[PathLike]:
+def files_read(inputs: Inputs | Iterable[Recording], recordings: Iterable[Recording]) -> list[PathLike]:
     """Every path behind the inputs, lists included: what an output must not replace."""
     given = _paths(inputs if isinstance(inputs, list | tuple) else [inputs])
     beside = [file for path in given for file in files_beside(path)]

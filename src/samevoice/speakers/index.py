@@ -58,7 +58,7 @@ class PeopleIndex:
         rows, columns = np.divmod(np.flatnonzero(products >= bar), len(queries))
         order = np.lexsort((-products[rows, columns], columns))
         firsts = np.searchsorted(columns[order], np.arange(len(queries)))
-        return self.people[rows[order[firsts[:, None] + np.arange(count)]]]
+        return np.asarray(self.people[rows[order[firsts[:, None] + np.arange(count)]]])
 
 
 def _quantised(directions: Floats) -> NDArray[np.int8]:

@@ -119,12 +119,12 @@ class VoiceTables(ABC):
         *,
         whole: bool,
         person: int | None = None,
-        recordings: Sequence[int] = (),
+        recordings: Sequence[int | None] = (),
         sources: Sequence[str] = (),
     ) -> range:
         """Returns the clips' ids."""
         first = self.value("SELECT max(id) FROM clips") + 1
-        ids, heard = range(first, first + len(clips)), clips.vectors.any(axis=1).tolist()
+        ids, heard = range(first, first + len(clips)), np.count_nonzero(clips.vectors, axis=1).tolist()
         measures, vectors = np.asarray(clips.quality, "<f4"), np.asarray(clips.vectors, "<f4")
         self.execute_many(
             "INSERT INTO clips (id, person, recording, source, whole, measures, vector) VALUES (?, ?, ?, ?, ?, ?, ?)",

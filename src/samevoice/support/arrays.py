@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 SAMPLE_RATE = 16_000
 
 Floats = NDArray[np.float32]
+Times = NDArray[np.float64]
+"""Seconds, which float32 would round in a long recording."""
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 

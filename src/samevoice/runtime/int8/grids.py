@@ -55,7 +55,7 @@ class Grids:
         headroom, deviations = _MARGINS[self.shapes[name].rank]
         reach = np.maximum(headroom * np.maximum(spread.high, -spread.low), deviations * source.deviation)
         reach = self._balanced(name, np.maximum(reach, _LEAST_SHARE * np.median(reach) + 1e-12))
-        return Grid(np.minimum(reach, self._ceiling(maker) or np.inf) / np.float32(255 - zero), zero)
+        return Grid(np.asarray(np.minimum(reach, self._ceiling(maker) or np.inf) / np.float32(255 - zero)), zero)
 
     def _balanced(self, name: str, reach: Floats) -> Floats:
         """Wider where the next kernel's weights are weak, since steps are folded into them and they round coarsely.

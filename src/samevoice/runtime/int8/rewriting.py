@@ -119,7 +119,7 @@ class Rewriter(LayoutEditor):
         kernel: NDArray[Any],
         bias: Floats,
         steps: Floats,
-        **settings: object,
+        **settings: Any,
     ) -> str:
         """The kernel and the bias count in `steps`, one for each output. Returns the old tensor that it stands for."""
         output = self.grids.after_activation(node)
