@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import fft, signal
 
 from benchmarks.conversations import clips_by_speaker, spoken_spans
 from benchmarks.harness import SHARED
 from samevoice.audio.samples import read_audio
-from samevoice.augment.effects import change_speed, level, limit_band, mix, reverberate
+from samevoice.augment.effects import level, limit_band, mix, reverberate
+from samevoice.augment.effort import with_other_effort
 from samevoice.metrics.diarization import Turn
 from samevoice.support.arrays import SAMPLE_RATE
 
@@ -69,7 +69,7 @@ def _perform(scene, rng):
     def say(name, start, length):
         speech, scripts[name] = np.split(scripts[name], [int(length * SAMPLE_RATE)])
         if scene.lively:
-            speech = _excited(speech, rng)
+            speech = with_other_effort(speech, rng)
         spans = spoken_spans(speech)
         turns.extend(Turn((start + a) / SAMPLE_RATE, (start + b) / SAMPLE_RATE, name) for a, b in spans)
         if name not in places or rng.random() < scene.moving:
@@ -146,18 +146,6 @@ def _groups(corpus):
         if name.startswith("cv-") == (corpus == "cv"):
             groups.setdefault(name.rpartition("-")[0], {})[name] = clips
     return [group for group in groups.values() if len(group) >= 4]
-
-
-def _excited(speech, rng):
-    """At another pitch with the same formants, and brighter the higher it is."""
-    factor = 2 ** rng.uniform(-0.15, 0.55)
-    spectra = signal.stft(change_speed(speech, factor), nperseg=512)[2]
-    cepstra = fft.irfft(np.log(np.abs(spectra) + 1e-5), axis=0)
-    cepstra[26:-25] = 0
-    envelopes, bins = fft.rfft(cepstra, axis=0).real, np.arange(len(spectra))
-    restored = envelopes[np.minimum((bins * factor).round().astype(int), bins[-1])]
-    tilt = (1 + bins / 16)[:, None] ** np.log2(factor)
-    return signal.istft(spectra * np.exp(np.minimum(restored - envelopes, 3)) * tilt)[1].astype(np.float32)
 
 
 def _background(scene, speech, lead, rng):

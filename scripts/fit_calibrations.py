@@ -24,8 +24,8 @@ def main():
     embedder, corpus = samevoice.load(arguments.model), read_corpus(arguments.data)
     path = BUILTIN / "calibration.json" if arguments.model == "builtin" else SHIPPED / "campplus.json"
     with displayed(terminal_bar):
-        clips, labels, _ = embed_scenes(corpus, embedder, [arguments.sounds])
-    calibration, eer, cosine_eer, cllr = fit(clips, labels, embedder.identity)
+        clips, labels, shifts, _ = embed_scenes(corpus, embedder, [arguments.sounds])
+    calibration, eer, cosine_eer, cllr = fit(clips, labels, embedder.identity, effort_shifts=shifts)
     calibration.save(path)
     print(f"{path}: {len(clips)} crops, EER {eer:.1%} (cosine {cosine_eer:.1%}), Cllr {cllr:.2f}")
 

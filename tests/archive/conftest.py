@@ -27,7 +27,7 @@ def voice(name, take="", dimensions=128):
     return unit(own + 0.15 * noise)
 
 
-def scripted(audio, name, embedder, detector, count, advance, channels):
+def scripted(audio, name, embedder, detector, projection, count, advance, channels):
     """Too small a count joins the last speakers, and too large a one makes a speaker of the last turn."""
     text = Path(audio).read_text()
     names = [word for word in text.split() if not word.startswith("#")]

@@ -1,6 +1,7 @@
 import csv
 import json
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import samevoice
 from samevoice.embedding import worker
 from samevoice.models.bundle import write_bundle
 from samevoice.models.catalog import CATALOG
+from samevoice.models.families import Network
 from samevoice.models.resolve import resolve
 from samevoice.runtime import open_engine
 from samevoice.runtime.int8.rounding import int8_columns
@@ -89,8 +91,10 @@ def test_real_wav2vec2_weights_match_in_float32_padded_and_int8():
         files = [hf_hub_download("facebook/wav2vec2-base-960h", name) for name in ("config.json", "model.safetensors")]
     except OSError as error:
         pytest.skip(f"needs facebook/wav2vec2-base-960h: {error}")
-    (model,) = resolve(Path(files[1]).parent, fresh_head=True)
-    clips = speech(16_000, 13_000)
+    (fresh,) = resolve(Path(files[1]).parent, fresh_head=True)
+    tensors = {name: tensor for name, tensor in fresh.tensors.items() if not name.startswith("layer_mix.")}
+    last_layer_only = Network("wavlm", fresh.network.sizes | {"all_layers": False})
+    model, clips = replace(fresh, network=last_layer_only, tensors=tensors), speech(16_000, 13_000)
     expected = as_published(model, clips)
     assert model.dimensions == 250
     assert distance(BatchEngine(model, torch.device("cpu"), half=False, batch_seconds=2)(clips), expected) < 1e-4

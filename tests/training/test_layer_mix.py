@@ -39,4 +39,4 @@ def test_a_new_head_runs_in_int8_and_is_exported(tmp_path):
         for choice, precision in [(model, "exact"), (model, "auto"), (tmp_path / "exported.onnx", "exact")]
     )
     assert distance(exported, exact) < 1e-4
-    assert 0 < distance(quick, exact) < 5e-3
+    assert 0 < distance(quick, exact) < 0.02

@@ -90,7 +90,7 @@ def test_a_time_budget_runs_through_every_stage(tiny, voices, tmp_path, monkeypa
 
 def test_a_student_learns_every_term_from_an_ensemble(trained, tiny, voices, tmp_path):
     recipe = changed(tiny, {"frozen": ()}, front_end="wespeaker")
-    report = distill(voices / "labels.csv", tmp_path, teacher=[trained.output] * 2, recipe=recipe, steps=40, jobs=1)
+    report = distill(voices / "labels.csv", tmp_path, teacher=[trained.output] * 2, recipe=recipe, steps=100, jobs=1)
     assert set(report.history[0].losses) == {"speaker", "embedding", "similarities", "logits", "blocks"}
     assert fell(report, "embedding")
 

@@ -11,6 +11,7 @@ from samevoice.audio.samples import Audio, check_usable
 from samevoice.augment import effects, synthetic
 from samevoice.augment.damage import damaged
 from samevoice.augment.decoded import DecodedFiles, piece, within_full_scale
+from samevoice.augment.effort import with_other_effort
 from samevoice.augment.sounds import Kind, find_sounds
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import AudioError
@@ -44,6 +45,8 @@ class Distortions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     codecs: Annotated[tuple[effects.CodecName, ...], msgspec.Meta(min_length=1)] = ("opus", "opus", "mp3", "mulaw")
     damage: Chance = 0.0
     """A random chain of other faults, such as clipping, lost packets and hum."""
+    effort: Chance = 0.0
+    """The voice is raised or lowered, even in a crop that is spared the rest."""
 
 
 class Augmenter:
@@ -63,6 +66,8 @@ class Augmenter:
     def __call__(self, samples: Floats, rng: np.random.Generator) -> Floats:
         """The samples, distorted, at the same length."""
         chances = self.distortions
+        if chances.effort and rng.random() < chances.effort:
+            samples = np.resize(with_other_effort(samples, rng), len(samples))
         if chances.spared and rng.random() < chances.spared:
             return samples
         if rng.random() < chances.reverberation:

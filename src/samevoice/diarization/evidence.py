@@ -21,7 +21,7 @@ from samevoice.support.parallel import ordered_map
 from samevoice.support.progress import Advance
 
 _STRETCH_SAMPLES = 240 * SAMPLE_RATE
-_SHORTEST_CLIP_SAMPLES, _LONGEST_CLIP_SAMPLES = (round(seconds * SAMPLE_RATE) for seconds in SEGMENTING.clip_seconds)
+_SHORTEST_CLIP_SAMPLES = round(SEGMENTING.shortest_clip_seconds * SAMPLE_RATE)
 
 
 class Evidence(NamedTuple):
@@ -105,6 +105,5 @@ def _examine(samples: Floats, start: int, channel: int, embedder: Embedder, dete
 
 
 def _clip(samples: Floats, start: int, end: int) -> Floats:
-    """The middle of a long segment, or a short one with some of its surroundings."""
-    length = min(max(end - start, _SHORTEST_CLIP_SAMPLES), _LONGEST_CLIP_SAMPLES)
+    length = max(end - start, _SHORTEST_CLIP_SAMPLES)
     return samples[max(0, min((start + end - length) // 2, len(samples) - length)) :][:length]

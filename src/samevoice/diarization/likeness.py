@@ -14,6 +14,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from samevoice.diarization.settings import CLUSTERING
+from samevoice.scoring import Clips
+from samevoice.scoring.projection import Projection
 from samevoice.support.arrays import Floats
 
 _COSINES = (0.05, 0.99)  # between which one voice's noise can be told
@@ -60,6 +62,11 @@ class Scale:
         """Likeness with the benefit of the doubt. The root is its standard error, up to a constant factor."""
         doubt = np.sqrt(np.square(self.gain(seconds) * self.gain(other_seconds)) - 1)
         return np.asarray(self.likeness(products) + np.float32(CLUSTERING.doubt) * doubt)
+
+
+def projected(clips: Clips, projection: Projection | None) -> Clips:
+    """With less of the room and of the speakers' effort in them, if the model's calibration knows how."""
+    return Clips(projection.directions(clips.vectors), clips.quality) if projection else clips
 
 
 def _neighbours(vectors: Floats, seconds: Floats, reach: int) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from samevoice.diarization.channels import MIXED
 from samevoice.diarization.likeness import Scale
-from samevoice.diarization.settings import CLUSTERING, SEGMENTING
+from samevoice.diarization.settings import CLUSTERING
 from samevoice.scoring import Clips
 from samevoice.scoring.agglomeration import agglomerate
 from samevoice.scoring.groups import renumbered
@@ -42,7 +42,7 @@ class SpeakerMixture:
     def __init__(self, clips: Clips, seconds: Floats, channels: Ints, seeds: Ints) -> None:
         self.vectors, self._channels, self._seeds = clips.vectors, channels, seeds
         self._clarity = np.maximum(clips.quality.clarity, np.float32(CLUSTERING.least_clarity))
-        worth = np.minimum(seconds, np.float32(SEGMENTING.clip_seconds[1])) * self._clarity / np.median(self._clarity)
+        worth = seconds * self._clarity / np.median(self._clarity)
         self.weights: Floats = worth / (1 + worth / np.float32(CLUSTERING.saturation_seconds))
         """What each segment is worth, in seconds of the recording's usual speech."""
         self.scale = Scale.measured(self.vectors[seeds], self.weights[seeds])

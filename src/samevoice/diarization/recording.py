@@ -11,12 +11,15 @@ from samevoice.audio.samples import Audio, checked, stated_seconds
 from samevoice.diarization.channels import Channels, check_channels
 from samevoice.diarization.counts import SpeakerCount
 from samevoice.diarization.detectors import Detector, DetectorChoice, load_detector
+from samevoice.diarization.likeness import projected
 from samevoice.diarization.results import Diarization, Speaker, default_label, pooled
 from samevoice.diarization.turns import joined, talk_seconds
 from samevoice.embedding import Embedder, EmbedderChoice, as_embedder
 from samevoice.formats.transcripts import Transcript, read_transcript
 from samevoice.metrics.diarization import Turn
 from samevoice.scoring import Clips, Quality
+from samevoice.scoring.projection import Projection
+from samevoice.speakers.scorers import conversation_projection
 from samevoice.support.arrays import Ints
 from samevoice.support.parallel import single_threaded_blas
 from samevoice.support.progress import Advance, log, progress
@@ -49,7 +52,8 @@ def diarize(
     detector = load_detector(segmentation, embedder)
     name = encodable(Path(audio).stem) if isinstance(audio, str | os.PathLike) else "recording"
     with progress("Diarizing", stated_seconds(audio)) as advance:
-        result = replace(analyse(audio, name, embedder, detector, count, advance, channels), transcript=cues)
+        result = analyse(audio, name, embedder, detector, conversation_projection(embedder), count, advance, channels)
+    result = replace(result, transcript=cues)
     if library and (found := result.speakers):
         clips = Clips(np.stack([each.vector for each in found]), Quality.stack(each.quality for each in found))
         names = zip(found, library.names_for(clips), strict=True)
@@ -74,6 +78,7 @@ def analyse(
     name: str,
     embedder: Embedder,
     detector: Detector,
+    projection: Projection | None,
     count: SpeakerCount,
     advance: Advance,
     channels: Channels = "auto",
@@ -85,7 +90,8 @@ def analyse(
 
     with single_threaded_blas():
         evidence, seconds = gather(audio, channels, embedder, detector, advance)
-        speakers, segments_of = _described(evidence, assign_speakers(evidence, count))
+        chosen = assign_speakers(evidence._replace(clips=projected(evidence.clips, projection)), count)
+        speakers, segments_of = _described(evidence, chosen)
     if 0 < len(speakers) < count.least:
         log.warning("%s has too little speech for %d speakers, so it has %d.", name, count.least, len(speakers))
     turns = sorted(segments_of)

@@ -31,8 +31,8 @@ class SegmentingSettings(NamedTuple):
     """The shortest that a cut may leave, and the longest that is left whole."""
     link_reach_seconds: float = 3
     """The gap over which a link between two segments fades to 1/e."""
-    clip_seconds: tuple[float, float] = (0.3, 2)
-    """The least and the most that the model is given of a segment. More places it no better, and costs CAM++ dearly."""
+    shortest_clip_seconds: float = 0.3
+    """A shorter segment is embedded with some of its surroundings."""
     checked_seconds: float = 1
     """The speech check may overrule the detector from this length on. It misses shorter words."""
     bridged_seconds: float = 0.25
@@ -82,7 +82,7 @@ class ClusteringSettings(NamedTuple):
     """Among neighbours' cosines, one that is strangers' if there are any..."""
     strangers_trust: float = 0.85
     """...and how far it moves the usual value before there are clusters."""
-    strangers_prior_speakers: float = 1.7
+    strangers_prior_speakers: float = 3.5
     """How many speakers the usual value counts as once there are."""
     cohesion_prior_seconds: float = 11
     """How much of a cluster's speech the recording's noise counts as."""

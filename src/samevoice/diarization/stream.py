@@ -14,6 +14,7 @@ from samevoice.diarization.settings import FOLLOWING, SEGMENTING
 from samevoice.diarization.turns import joined
 from samevoice.embedding import EmbedderChoice
 from samevoice.metrics.diarization import Turn
+from samevoice.speakers.scorers import conversation_projection
 from samevoice.support.arrays import SAMPLE_RATE, Floats
 from samevoice.support.errors import UsageError
 from samevoice.support.parallel import single_threaded_blas
@@ -39,7 +40,7 @@ class Stream:
         count = SpeakerCount.of(None, None, max_speakers)
         self._embedder, library = models_for(model, library)
         self._detector = load_detector(segmentation, self._embedder)
-        self._tracker = Tracker(count.most, library)
+        self._tracker = Tracker(count.most, library, conversation_projection(self._embedder))
         self._converter = Converter()
         self._window: Floats = np.empty(0, np.float32)
         self._waiting: Floats = np.empty(0, np.float32)

@@ -7,11 +7,13 @@ import numpy as np
 
 from samevoice.diarization.channels import MIXED
 from samevoice.diarization.clustering import is_seed, link_scores, runners_up
+from samevoice.diarization.likeness import projected
 from samevoice.diarization.mixture import NOBODY, SpeakerMixture, only
 from samevoice.diarization.results import default_label, pooled
 from samevoice.diarization.segments import SpeechSegments
 from samevoice.diarization.settings import CLUSTERING, FOLLOWING
 from samevoice.scoring import Clips
+from samevoice.scoring.projection import Projection
 from samevoice.support.arrays import Floats, Ints, Times
 from samevoice.voices import Library
 
@@ -29,8 +31,8 @@ class _Remembered(NamedTuple):
 class Tracker:
     """Speakers are numbered from 1 as they appear, and a number is never given twice."""
 
-    def __init__(self, most: int, library: Library | None) -> None:
-        self._most, self._library = most, library
+    def __init__(self, most: int, library: Library | None, projection: Projection | None) -> None:
+        self._most, self._library, self._projection = most, library, projection
         self._memory: list[_Remembered] = []
         self._last_number = 0
         self._names: dict[int, str | None] = {}
@@ -56,7 +58,7 @@ class Tracker:
 
     def _known_speakers(self, clip: Clips, row: int, times: Times, segments: SpeechSegments, seed: bool) -> list[int]:
         """The likeliest, or the likeliest two in overlap, or none for a new voice."""
-        clips = Clips.join([*(each.clip for each in self._memory), clip])
+        clips = projected(Clips.join([*(each.clip for each in self._memory), clip]), self._projection)
         seconds = _lengths(np.array([*((each.start, each.end) for each in self._memory), times[row]]))
         mixture = SpeakerMixture(clips, seconds, np.full(len(clips), MIXED), np.arange(len(clips) - (not seed)))
         numbers, labels = self._merged(mixture)

@@ -21,6 +21,7 @@ from samevoice.support.errors import ModelError
 from samevoice.support.progress import log
 from samevoice.support.storage import replacing
 
+_FLOAT16_COSINE = 0.995
 _SHERPA_NORMALISES_SAMPLES = {"3d-speaker": "1", "wespeaker": "0"}
 
 
@@ -45,7 +46,7 @@ def export_onnx(
     graph = bound_graph(model) if model.family.is_transformer else folded_graph(model)
     content = _finished(graph, model, waveform, half=quantise)
     del graph
-    cosine = agreement.require(_runner(content, model, waveform), INT8_COSINE if quantise else FLOAT_COSINE)
+    cosine = agreement.require(_runner(content, model, waveform), _FLOAT16_COSINE if quantise else FLOAT_COSINE)
     _write(path, content)
     return "float16 weights" if quantise else "float32", cosine
 

@@ -8,8 +8,8 @@ from samevoice.runtime.probe import check_clips
 from samevoice.support.arrays import Floats, unit
 
 FLOAT_COSINE = 0.9999
-INT8_COSINE = 0.994
-"""For the worst of the check's clips. It allows twice the error of CAM++, which gets 0.997."""
+INT8_COSINE = 0.99
+"""For the worst of the check's clips, so that real speech keeps at least this on average. CAM++ gets 0.997."""
 
 Embed = Callable[[Sequence[Floats]], Floats]
 

@@ -46,7 +46,7 @@ class _Adapting:
     spread_prior_pairs: float = 35
     shape_prior_people: float = 6
     """How firmly the surfaces keep their shape: a ridge of this over the number of people."""
-    fading: float = 0.5
+    fading: float = 0.7
     """How far the calibration's projection gives way to the collection's: what it mutes may tell these people apart."""
     whitening_prior_samples: float = 0.5
     """For each dimension."""
@@ -58,6 +58,8 @@ class _Adapting:
 
     It is multiplied by the clips' reliability term, since noise hides what two recordings share.
     """
+    least_reliability: float = -0.25
+    """Noise also thins the tail, which comes from such likenesses, but only so far."""
     odds_trust: float = 0.45
     """Groups that were made by similarity look more alike within than people are."""
 
@@ -115,7 +117,8 @@ def adapt(calibration: Calibration, clips: Clips, people: Ints, recordings: Ints
     adaptation = replace(adaptation, score_shift=_score_shift(calibration, adaptation, prints, groups))
     if listed:
         return adaptation
-    newcomers = _METHOD.newcomer_level * adaptation.diversity * max(0, float(prints.terms[:, RELIABILITY].mean()))
+    reliability = max(_METHOD.least_reliability, float(prints.terms[:, RELIABILITY].mean()))
+    newcomers = _METHOD.newcomer_level * adaptation.diversity * reliability
     return replace(adaptation, impostors=adaptation.impostors.raised(newcomers))
 
 

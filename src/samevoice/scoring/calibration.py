@@ -16,10 +16,11 @@ from samevoice.support.storage import replacing
 from samevoice.support.versions import to_json
 
 FORMAT_VERSION = 2
-"""Version 1 has no allowance."""
+"""Version 1 has no allowance and no projection for conversations."""
 LEAST_ALLOWANCE = 1.4
 """What a held-out corpus of one microphone showed for CAM++. Data of one kind cannot measure it."""
 _RAREST_HEAVY_RATE = 1e-4
+_TAIL_POINTS = 3  # the rarest rate alone rests on too few pairs of people
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -38,6 +39,8 @@ class Calibration(msgspec.Struct, frozen=True):
     """Falling false-accept rates, each with the normalised similarity that this share of impostors reaches."""
     allowance: float = LEAST_ALLOWANCE
     """By how many spreads impostors are more alike who share a language, room or microphone new to the fit."""
+    conversation_projection: Projection | None = None
+    """For the short segments of one recording, in which people raise and lower their voices."""
 
     @property
     def impostors_recorded_alike(self) -> Impostors:
@@ -59,7 +62,8 @@ class Calibration(msgspec.Struct, frozen=True):
         rates, quantiles = np.array(self.impostor_quantiles).T
         heavy_until = max(false_accept, _RAREST_HEAVY_RATE)
         rarity, asked = -np.log(rates), -np.log(heavy_until)
-        beyond = max(0, asked - rarity[-1]) * (quantiles[-1] - quantiles[-2]) / (rarity[-1] - rarity[-2])
+        slope = np.polyfit(rarity[-_TAIL_POINTS:], quantiles[-_TAIL_POINTS:], 1)[0]
+        beyond = max(0, asked - rarity[-1]) * slope
         excess = np.interp(asked, rarity, quantiles) + beyond - _normal_quantile(heavy_until)
         return float(_normal_quantile(false_accept) + diversity * excess)
 

@@ -15,7 +15,7 @@ from samevoice.scoring.labelled import AS_RECORDED, Labels
 from samevoice.scoring.projection import Projection, clip_terms
 from samevoice.scoring.surfaces import Surface, as_surface, pair_terms
 from samevoice.scoring.voiceprints import Clips, Voiceprints
-from samevoice.scoring.whitening import whitener
+from samevoice.scoring.whitening import principal_axes, whitener
 from samevoice.support.arrays import Bools, Floats, Ints, unit
 from samevoice.support.errors import InputError
 
@@ -29,6 +29,8 @@ class _Fitting:
     """A direction in which scenes differ is muted once it holds this much of an average direction's energy."""
     within_speaker_share: float = 0.25
     """What varies within speakers is muted too, but less: more would magnify the model's weakest directions."""
+    effort_directions: int = 16
+    effort_ridge: float = 1.5
     reliability_ridge: float = 3.0
     enrolment_sizes: tuple[int, ...] = (1, 3, 8)
     false_accepts: tuple[float, ...] = (0.999, 0.99, 0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001)
@@ -51,7 +53,14 @@ class FittedCalibration(NamedTuple):
     cllr: float
 
 
-def fit(clips: Clips, labels: Labels, model_identity: str, *, several_sessions: bool = False) -> FittedCalibration:
+def fit(
+    clips: Clips,
+    labels: Labels,
+    model_identity: str,
+    *,
+    effort_shifts: Floats | None = None,
+    several_sessions: bool = False,
+) -> FittedCalibration:
     """Unless each speaker was recorded in `several_sessions`, scores allow for voices changing more than these do."""
     labels = replace(labels, speakers=renumbered(labels.speakers))
     speakers = _require_speakers(labels)
@@ -86,6 +95,7 @@ def fit(clips: Clips, labels: Labels, model_identity: str, *, several_sessions: 
         impostors.spread,
         quantiles,
         allowance,
+        None if effort_shifts is None else _without_effort(projection, effort_shifts),
     )
     scores, cosines = calibration.scores(normalised, a, b)[single], pair_similarities(prints.vectors, first, second)
     return FittedCalibration(
@@ -125,6 +135,16 @@ def _fit_projection(clips: Clips, labels: Labels) -> Projection:
     ridge = np.diag([0] + [_METHOD.reliability_ridge] * (terms.shape[1] - 1))
     weights = np.linalg.solve(terms.T @ terms + ridge, terms.T @ closeness[has_others])
     return msgspec.structs.replace(projection, reliability=weights.round(6).tolist())
+
+
+def _without_effort(projection: Projection, shifts: Floats) -> Projection:
+    """It also mutes the strongest directions in which a voice moves when it is raised."""
+    if len(shifts) <= _METHOD.effort_directions or not shifts.any():
+        return projection
+    energies, axes = principal_axes(shifts @ projection.matrix)
+    gains = (_METHOD.effort_ridge + energies / energies.mean()) ** -0.5
+    first_kept = max(0, len(gains) - 1 - _METHOD.effort_directions)
+    return projection.followed_by(axes * np.minimum(gains / gains[first_kept], 1) @ axes.T)
 
 
 def _shared_by_scenes(vectors: Floats, scenes: Ints) -> Floats:

@@ -7,6 +7,7 @@ from samevoice.embedding import Embedder, Embeddings
 from samevoice.formats.inputs import Inputs, Recording
 from samevoice.scoring import Clips, Rule, Scorer
 from samevoice.scoring.calibration import FORMAT_VERSION, Calibration
+from samevoice.scoring.projection import Projection
 from samevoice.support.errors import AudioError, ModelError, first_few
 from samevoice.support.progress import log
 from samevoice.support.versions import read_json
@@ -17,6 +18,11 @@ SHIPPED = Path(__file__).with_name("calibrations")
 def scorer_for(embedder: Embedder) -> Scorer:
     """The model's scorer before it has met any collection."""
     return Scorer(find_calibration(embedder))
+
+
+def conversation_projection(embedder: Embedder) -> Projection | None:
+    calibration = find_calibration(embedder)
+    return calibration.conversation_projection if calibration else None
 
 
 def cohort_clips(

@@ -34,7 +34,6 @@ from samevoice.training.workspace import UNFINISHED, Workspace, occupied
 _EMBEDDING_SHARE = 0.4  # of a round's time budget, at most
 _BLOCK_ROWS = 4096
 _WRITING_SECONDS = 2
-_FEWEST_VOICES = 4  # two to learn from, and two to check on
 
 
 def adapt(
@@ -99,9 +98,10 @@ def _guess_speakers(run: TrainingRun, number: int, workspace: Workspace, budget:
     share = np.linspace(*settings.sure_share, settings.rounds)[number]
     sure = surest(embedded.vectors, clusters, share, settings.fewest_files)
     speakers = len(set(clusters[sure]))
-    if speakers < _FEWEST_VOICES:
+    fewest = 4 if run.recipe.held_out else 2  # two to learn from, and two to check on
+    if speakers < fewest:
         raise InputError(
-            f"Adapting needs at least {_FEWEST_VOICES} voices with {settings.fewest_files} files each, and {speakers} "
+            f"Adapting needs at least {fewest} voices with {settings.fewest_files} files each, and {speakers} "
             "could be found. For so few voices, `samevoice train --recipe robust` needs no speakers."
         )
     log.info("Round %d: %d sure files of %d, by %d speakers.", number + 1, len(sure), len(clusters), speakers)

@@ -60,6 +60,8 @@ class ValidationSet:
 
 def score(vectors: Floats, speakers: Ints) -> ValidationScores:
     """Over all pairs. A clip with fewer than ten others by its speaker is judged on as many neighbours as it has."""
+    if not np.isfinite(vectors).all():
+        return ValidationScores(1.0, 0.0)
     cosines, same = vectors @ vectors.T, speakers == speakers[:, None]
     pairs = np.triu_indices(len(vectors), 1)
     np.fill_diagonal(cosines, -np.inf)

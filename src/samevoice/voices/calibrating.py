@@ -63,8 +63,10 @@ def calibrate(
         )
     embedder = as_embedder(model)
     check_bundle(embedder.models[0], folder := _destination(embedder, output))
-    clips, labels, skipped = embed_scenes(corpus, embedder, augment or (), minutes)
-    calibration, eer, cosine_eer, cllr = fit(clips, labels, embedder.identity, several_sessions=several_sittings)
+    clips, labels, shifts, skipped = embed_scenes(corpus, embedder, augment or (), minutes)
+    calibration, eer, cosine_eer, cllr = fit(
+        clips, labels, embedder.identity, effort_shifts=shifts, several_sessions=several_sittings
+    )
     if (speakers := len(np.unique(labels.speakers))) < _ENOUGH_SPEAKERS:
         log.warning(
             "With %d speakers the false-accept rate is rough: %d or more are better.", speakers, _ENOUGH_SPEAKERS

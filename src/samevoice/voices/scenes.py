@@ -10,6 +10,7 @@ import numpy as np
 
 from samevoice.augment import Augmenter, Corpus, Distortions
 from samevoice.augment.decoded import DecodedFiles
+from samevoice.augment.effort import with_other_effort
 from samevoice.embedding import Embedder
 from samevoice.scoring import Clips
 from samevoice.scoring.fitting import LEAST_SPEAKERS
@@ -24,6 +25,8 @@ from samevoice.support.storage import PathLike
 _PANEL_SPEAKERS = 8  # of one collection, who go through the same scenes
 _MOST_PANELS = 240
 _CROP_SECONDS = (1.5, 12)
+_EFFORT_SAMPLES = 2 * SAMPLE_RATE
+_EFFORT_CROPS = 4  # of each panel
 _ORDINARY_ROOM = Distortions(reverberation=0.6, noise=0.8, snr_db=(15, 35), colouring=1, band_limit=0.1, codec=0.1)
 _POOR_CONDITIONS = Distortions()
 
@@ -46,6 +49,8 @@ class _Panels:
         self._files_of = group_members(corpus.speakers + 1)[1:]  # the first group has no label
         # Speakers with several files are what same-speaker pairs are made of.
         self._weights = np.array([min(len(files), 4) for files in self._files_of], float)
+        # Failing those, the pairs are made of the two halves of a file.
+        self._takes_halves = sum(len(files) > 1 for files in self._files_of) < LEAST_SPEAKERS
         self._unreadable: dict[str, str] = {}
 
     @property
@@ -81,20 +86,28 @@ class _Panels:
         except AudioError as error:
             self._unreadable[self._corpus.paths[file]] = str(error)
             return None
-        length = min(len(recording), int(SAMPLE_RATE * np.exp(rng.uniform(*np.log(_CROP_SECONDS)))))
-        start = int(rng.integers(len(recording) - length + 1))
+        room = len(recording) // 2 if self._takes_halves else len(recording)
+        length = min(room, int(SAMPLE_RATE * np.exp(rng.uniform(*np.log(_CROP_SECONDS)))))
+        start = int(rng.integers(room - length + 1)) + scene % 2 * (len(recording) - room)
         place = (file << 32) + start
         return _Crop(recording[start : start + length].astype(np.float32), file, scene, (place, place + length))
 
 
+class EmbeddedScenes(NamedTuple):
+    clips: Clips
+    labels: Labels
+    effort_shifts: Floats
+    """How vectors move when the same words are said with another effort."""
+    skipped: dict[str, str]
+
+
 def embed_scenes(
     corpus: Corpus, embedder: Embedder, sounds: Iterable[PathLike], minutes: float | None = None
-) -> tuple[Clips, Labels, dict[str, str]]:
-    """The crops' vectors and labels, and the cause for each unusable file."""
+) -> EmbeddedScenes:
     deadline = time.monotonic() + 60 * (minutes or math.inf)
     panels = _Panels(corpus, list(sounds))
 
-    def embed_panel(panel: int) -> list[tuple[Clips, Labels]]:
+    def embed_panel(panel: int) -> list[tuple[Clips, Labels, Floats]]:
         if not (crops := panels.crops(panel)):
             return []
         # Through the cache, so that a stopped run does not embed its crops again.
@@ -102,10 +115,10 @@ def embed_scenes(
         _, files, scenes, spans = zip(*crops, strict=True)
         speakers = corpus.speakers[list(files)]
         labels = Labels(speakers, panels.collections[speakers], np.array(scenes), np.array(spans))
-        return [(embedded.clips[embedded.usable], labels[embedded.usable])]
+        return [(embedded.clips[embedded.usable], labels[embedded.usable], _effort_shifts(crops, panel, embedder))]
 
     count = min(_MOST_PANELS, len(corpus.paths))
-    parts: list[tuple[Clips, Labels]] = []
+    parts: list[tuple[Clips, Labels, Floats]] = []
     with progress("Calibrating", count) as advance, displayed(None), single_threaded_blas():
         for done, part in enumerate(ordered_map(embed_panel, range(count), embedder.jobs), 1):
             parts += part
@@ -114,8 +127,20 @@ def embed_scenes(
                 break
     if not parts:
         raise InputError("None of the files can be used. For one, {}: {}.".format(*next(iter(panels.skipped.items()))))
-    clips, labels = zip(*parts, strict=True)
-    return Clips.join(clips), Labels.join(labels), panels.skipped
+    clips, labels, shifts = zip(*parts, strict=True)
+    return EmbeddedScenes(Clips.join(clips), Labels.join(labels), np.concatenate(shifts), panels.skipped)
+
+
+def _effort_shifts(crops: list[_Crop], panel: int, embedder: Embedder) -> Floats:
+    rng = np.random.default_rng([panel, 2])
+    recorded = [crop.samples for crop in crops if crop.scene == AS_RECORDED and len(crop.samples) >= _EFFORT_SAMPLES]
+    middles = [each[(len(each) - _EFFORT_SAMPLES) // 2 :][:_EFFORT_SAMPLES] for each in recorded[:_EFFORT_CROPS]]
+    if not middles:
+        return np.empty((0, embedder.dimensions), np.float32)
+    versions = [(with_other_effort(middle, rng), SAMPLE_RATE) for middle in middles for _ in range(2)]
+    vectors = embedder.embed(versions, whole=True).vectors
+    shifts = vectors[::2] - vectors[1::2]
+    return np.asarray(shifts[np.isfinite(shifts).all(axis=1)])
 
 
 def _collections(names: list[str]) -> Ints:
