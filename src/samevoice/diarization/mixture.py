@@ -121,4 +121,6 @@ class SpeakerMixture:
 
 def _channel_terms(channels: Ints, others: Ints) -> Floats:
     known = (channels[:, None] != MIXED) & (others != MIXED)
-    return np.asarray(known * np.where(channels[:, None] == others, CLUSTERING.same_channel, OTHER_CHANNEL), np.float32)
+    same = channels[:, None] == others
+    rivals = np.maximum(same.sum(axis=1, keepdims=True) - 1, 1)
+    return np.asarray(known * np.where(same, CLUSTERING.same_channel / rivals**2, OTHER_CHANNEL), np.float32)

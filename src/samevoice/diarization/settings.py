@@ -96,8 +96,8 @@ class ClusteringSettings(NamedTuple):
     """What the logarithm of two clusters' ratio of sizes adds: the more someone says, the more odd moments."""
     degradation: float = 0.3
     """One voice's cosine with itself falls with this power of the ratio of the two clarities."""
-    same_channel: float = 0.2
-    """What sharing a separated channel adds to likeness, since a channel seldom holds two people."""
+    same_channel: float = 0.3
+    """What a separated channel's last two clusters gain in likeness, since it seldom holds two people. More gain less."""
     small_cluster: tuple[float, float, float] = (0.5, 0.1, 6)
     """A cluster is dissolved below min(a + b sqrt(all speech), c) seconds: longer recordings hold more laughs."""
     link_weight: float = 0.24
