@@ -59,9 +59,11 @@ def read_table(
 
 def separator_of(line: str) -> str | None:
     """What parts the values on this line, if it is anything but spaces."""
+    if set(line).isdisjoint(_SEPARATORS):  # the library takes a tenth of a second to import
+        return None
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(line, delimiters=list(_SEPARATORS)) if line else None
+    dialect = clevercsv.Detector().detect(line, delimiters=list(_SEPARATORS))
     return (dialect and dialect.delimiter) or None
 
 
