@@ -114,13 +114,12 @@ def runs(names, folder, **options):
 
 
 def short_tembr(folder, **options):
-    """The first, frozen stage of `tembr` on all layers of a bare backbone, with shorter crops."""
+    """`tembr` on all layers of a bare backbone, checked only at the end."""
     backbone = snapshot_download("facebook/wav2vec2-base-960h", allow_patterns=["config.json", "model.safetensors"])
-    tembr = training.read_recipe("tembr")
-    recipe = replace(tembr, stages=(replace(tembr.stages[0], chunk_seconds=1.5),), checks=1)
+    recipe = replace(training.read_recipe("tembr"), checks=1)
     report = training.train(DATA / "train", folder, model=backbone, recipe=recipe, augment=DATA / "augment", **options)
-    losses = np.array_split([point.losses["speaker"] for point in report.history], 8)
-    return report.crops, ", ".join(f"{part.mean():.1f}" for part in losses), report.before, report.after
+    descended = next(point.scores for point in report.history if point.scores)
+    return report.crops, f"{report.minutes:.1f}", report.before, descended, report.after
 
 
 def plain_loop(model, architecture, recipe, steps):
@@ -187,9 +186,9 @@ def main():
     if asked.table == "speed":
         print_table(["Crops a minute", "Plain float32 loop", "Trainer", "Ratio"], speed(asked.steps or 8))
     elif asked.table == "tembr":
-        options = {"steps": asked.steps or 100, "device": asked.device, "jobs": asked.jobs}
+        options = {"steps": asked.steps or 30, "device": asked.device, "jobs": asked.jobs}
         row = short_tembr(asked.folder / "tembr", **options)
-        print_table(["Crops", "Loss in each eighth", "Held out, before", "After"], [row])
+        print_table(["Crops", "Minutes", "Held out, before", "After gradient descent", "After refitting"], [row])
     elif asked.table == "scores":
         rows = (
             [name, *scores(campplus() if name == "campplus" else name, asked.device, asked.jobs)]

@@ -162,6 +162,20 @@ def test_tembr_frees_the_backbone_only_in_its_second_stage(voices, tmp_path, sta
     assert moved == {"layer_mix", "top_layers", *["wavlm"][: stages - 1]}
 
 
+def test_a_short_tembr_run_solves_its_new_head_outright(voices, tmp_path):
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 4, "intermediate_size": 32}
+    backbone = Backbone(**sizes, conv_dim=[16] * 7, num_conv_pos_embeddings=16, num_conv_pos_embedding_groups=4)
+    fields = {"model": None, "batch": 8, "checks": 1, "distortions": Distortions(spared=1), "refit": Refit(crops=10)}
+    recipe = changed(
+        "tembr", {"chunk_seconds": 1}, architecture=wavlm_network(backbone, 8, 3, all_layers=True), **fields
+    )
+    report = train(voices / "labels.csv", tmp_path / "model", recipe=recipe, steps=2, jobs=1)
+    descended, refitted = (point.scores for point in report.history[-2:])
+    assert report.after == refitted
+    assert refitted.errors < descended.errors
+    assert np.array_equal(tensors(tmp_path / "model")["top_layers.affine2.weight"][..., 0], np.eye(3, 8))
+
+
 @pytest.mark.parametrize("architecture", ["campplus", "resnet34"])
 def test_other_architectures_train_from_scratch(architecture, voices, tmp_path):
     recipe = changed("scratch", {"chunk_seconds": 0.25}, batch=2, held_out=0)

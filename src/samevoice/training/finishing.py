@@ -40,14 +40,14 @@ class Finish:
     def is_wanted(self) -> bool:
         return self.corrects or can_refit(self.learner)
 
-    @property
-    def seconds(self) -> float:
+    def seconds(self, step_seconds: float) -> float:
         """How much of a time budget to leave for it."""
         recipe, seconds = self.learner.recipe, 0.0
         if can_restore(self.start, recipe.anchoring):
             seconds += _RESTORING_SHARE * self.budget_seconds
         if can_refit(self.learner):
-            seconds += self.budget_seconds / (1 + _BATCHES_A_STEP / recipe.refit.crops)
+            share = self.budget_seconds / (1 + _BATCHES_A_STEP / recipe.refit.crops)
+            seconds += min(share, step_seconds * _REFITTING_CROPS / recipe.batch)
         return seconds
 
     def apply(self, tensors: Tensors, steps: int) -> None:

@@ -81,7 +81,7 @@ class Trainer:
                 earlier, now = state.progress, time.monotonic()
                 seconds, clock = now - clock, now
                 state.step += 1
-                reserve = reserve_seconds + finish.seconds + state.check_seconds * (1 + finish.is_wanted)
+                reserve = reserve_seconds + finish.seconds(seconds) + state.check_seconds * (1 + finish.is_wanted)
                 reached = self.pace.after(state.step, earlier, seconds, reserve)
                 state.progress = self.host.from_leader(lambda: reached)  # noqa: B023
                 advance(state.progress - earlier)
