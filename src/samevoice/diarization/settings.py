@@ -97,7 +97,7 @@ class ClusteringSettings(NamedTuple):
     degradation: float = 0.3
     """One voice's cosine with itself falls with this power of the ratio of the two clarities."""
     same_channel: float = 0.3
-    """What a separated channel's last two clusters gain in likeness, since it seldom holds two people. More gain less."""
+    """What a separated channel's last two clusters gain in likeness, since it seldom holds two people."""
     small_cluster: tuple[float, float, float] = (0.5, 0.1, 6)
     """A cluster is dissolved below min(a + b sqrt(all speech), c) seconds: longer recordings hold more laughs."""
     link_weight: float = 0.24

@@ -63,13 +63,15 @@ def adapt(
         start = starting_model(model, None, chosen, settings)
         run = TrainingRun(start, [], collection, nobody, chosen, each_round, host, checks_as_recorded=True)
         check_folder(folder, [run.start])
-        fingerprint, reports = run.fingerprint(), []
+        fingerprint, reports, held_out = run.fingerprint(), [], nobody
         with occupied(folder) if host.leads else nullcontext():
             for number in range(rounds):
                 workspace = Workspace(folder / UNFINISHED / f"round-{number + 1}", fingerprint)
                 guess = host.from_leader(partial(_guess_speakers, run, number, workspace, budget))
                 sure = Corpus.of(guess["paths"], guess["labels"], [audio[path] for path in guess["paths"]])
-                learnt, held_out = hold_out(sure, chosen.held_out)
+                # The same voices check every round, or a later one would be judged on what an earlier one learnt.
+                held_out = held_out if number else hold_out(sure, chosen.held_out)[1]
+                learnt = _without_voices_of(held_out, sure)
                 trained, report = replace(run, corpus=learnt, held_out=held_out).train(
                     workspace, budget, _WRITING_SECONDS
                 )
@@ -109,6 +111,13 @@ def _guess_speakers(run: TrainingRun, number: int, workspace: Workspace, budget:
     guess = {"paths": paths, "labels": [str(cluster) for cluster in clusters[sure]], "skipped": embedded.skipped}
     workspace.save("speakers", guess)
     return guess
+
+
+def _without_voices_of(held_out: Corpus, corpus: Corpus) -> Corpus:
+    """If that would leave nobody, as when the guesses have changed much, only without its files."""
+    is_held = np.isin(corpus.paths, held_out.paths)
+    others = ~np.isin(corpus.speakers, corpus.speakers[is_held])
+    return corpus.subset(others if others.any() else ~is_held)
 
 
 def _small_clusters(vectors: Floats, jobs: int) -> Ints:

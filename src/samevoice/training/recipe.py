@@ -71,7 +71,7 @@ class Teaching(_Table, frozen=True):
 
 
 class Refit(_Table, frozen=True):
-    """An ECAPA's last layer, or a new WavLM head, is solved afresh at the end. The result is kept if it checks better."""
+    """An ECAPA's last layer, or a new WavLM head, is solved afresh at the end. It is kept if it checks better."""
 
     crops: Weight = 0.0
     """How many it is solved from, for each one trained on."""
