@@ -8,6 +8,7 @@ with `--whole --precision exact`.
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -80,20 +81,23 @@ def sherpa(model, listing, processes):
     return run([sys.executable, "-m", "benchmarks.sherpa_peer", model, listing, processes, CORES // processes]).seconds
 
 
-def compare(name, sets, every, work):
+def compare(name, sets, every, repeats, work):
     options, theirs = model_files(name, work)
     sample, _ = flac_list("wild", 40, work)
     processes = theirs and min({1, CORES}, key=lambda processes: sherpa(theirs, sample, processes))
     with tempfile.TemporaryDirectory() as cache:
 
-        def embed(listing, *more):
-            command = [*SAMEVOICE, "embed", listing, *options, *more, "-o", work / "vectors.npy"]
+        def embed(listing):
+            shutil.rmtree(Path(cache, "vectors"), ignore_errors=True)
+            command = [*SAMEVOICE, "embed", listing, *options, "-o", work / "vectors.npy"]
             return run(command, SAMEVOICE_CACHE=cache)
 
-        preparation = embed(sample, "--no-cache").seconds - embed(sample, "--no-cache").seconds
+        preparation = embed(sample).seconds - embed(sample).seconds
         for set_name in sets:
             listing, seconds = flac_list(set_name, every, work)
-            peer, own = theirs and sherpa(theirs, listing, processes), embed(listing)
+            turns = [(theirs and sherpa(theirs, listing, processes), embed(listing)) for _ in range(repeats)]
+            peer = theirs and min(peer for peer, _ in turns)
+            own = min((own for _, own in turns), key=lambda own: own.seconds)
             peer_speed = f"{seconds / peer:.0f} ({processes} x {CORES // processes})" if peer else ""
             speeds = peer_speed, f"{seconds / own.seconds:.0f}", f"{peer / own.seconds:.2f}" if peer else ""
             yield name, f"{set_name}, {seconds:.0f} s", *speeds, f"{own.peak_gb:.2f}", f"{preparation:.1f}"
@@ -104,6 +108,7 @@ def main():
     parser.add_argument("--models", nargs="+", default=["campplus"])
     parser.add_argument("--sets", nargs="+", default=["wild", "real/world", "real/studio"])
     parser.add_argument("--every", type=int, default=1, help="use every nth clip")
+    parser.add_argument("--repeats", type=int, default=3, help="the two take turns, and each one's best counts")
     parser.add_argument("--work", type=Path, help="keep the FLAC copies and exports here between runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -111,7 +116,8 @@ def main():
         work.mkdir(exist_ok=True)
         print(machine())
         header = ["Model", "Audio", "sherpa-onnx, s/s (processes x threads)", "samevoice, s/s", "Ratio", "Peak GB"]
-        rows = (row for name in options.models for row in compare(name, options.sets, options.every, work))
+        sizes = options.sets, options.every, options.repeats
+        rows = (row for name in options.models for row in compare(name, *sizes, work))
         print_table([*header, "First use adds, s"], rows)
 
 

@@ -186,7 +186,7 @@ def main():
     if asked.table == "speed":
         print_table(["Crops a minute", "Plain float32 loop", "Trainer", "Ratio"], speed(asked.steps or 8))
     elif asked.table == "tembr":
-        options = {"steps": asked.steps or 30, "device": asked.device, "jobs": asked.jobs}
+        options = {"steps": asked.steps or 26, "device": asked.device, "jobs": asked.jobs}
         row = short_tembr(asked.folder / "tembr", **options)
         print_table(["Crops", "Minutes", "Held out, before", "After gradient descent", "After refitting"], [row])
     elif asked.table == "scores":
