@@ -8,10 +8,11 @@ from samevoice.audio.samples import read_audio
 from samevoice.augment import Augmenter, Distortions, effects
 from samevoice.augment.damage import DAMAGES
 from samevoice.augment.decoded import piece
+from samevoice.augment.effort import with_other_effort
 from samevoice.features import FILTERBANKS
 
 NOTHING = {"reverberation": 0, "noise": 0, "band_limit": 0, "codec": 0, "synthetic_share": 0}
-EVERYTHING = Distortions(reverberation=1, noise=1, colouring=1, gain_db=20, band_limit=1, codec=1, damage=1)
+EVERYTHING = Distortions(reverberation=1, noise=1, colouring=1, gain_db=20, band_limit=1, codec=1, damage=1, effort=1)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +51,18 @@ def test_a_fault_changes_the_samples_and_keeps_the_speech(speech, damage):
     clip = speech / effects.level(speech)
     likeness = [np.corrcoef(clip, damage(clip, np.random.default_rng(seed)))[0, 1] for seed in range(5)]
     assert 0.5 < np.median(likeness) < 0.9999
+
+
+def test_another_effort_moves_the_pitch_and_keeps_the_formant():
+    def spectrum(samples):
+        return np.abs(np.fft.rfft(samples[2000:10000] * np.hanning(8000), 16000))
+
+    harmonics = np.arange(100, 6000, 100)
+    vowel = sum(np.exp(-abs(hertz - 1500) / 400) * tone(hertz) for hertz in harmonics).astype(np.float32)
+    factor = 2 ** np.random.default_rng(0).uniform(-0.15, 0.55)
+    raised = spectrum(with_other_effort(vowel, np.random.default_rng(0)))
+    assert raised[110:150].argmax() + 110 == pytest.approx(100 * factor, abs=2)
+    assert raised.argmax() == pytest.approx(1500, abs=130)
 
 
 def test_noise_from_a_folder_is_mixed_at_the_ratio_asked_for(speech, tmp_path):

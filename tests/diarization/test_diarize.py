@@ -10,7 +10,7 @@ from samevoice.audio.samples import read_audio
 from samevoice.augment.effects import reverberate
 from samevoice.diarization import Turn, diarize, evidence, load_detector
 from samevoice.formats.rttm import read_rttm
-from samevoice.metrics.diarization import diarization_errors
+from samevoice.metrics.diarization import DiarizationErrors, diarization_errors
 from samevoice.models.catalog import CATALOG
 from samevoice.support.cancellation import cancelled_when
 from samevoice.support.errors import UsageError
@@ -78,6 +78,14 @@ def test_someone_who_steps_away_stays_one_speaker(shared, embedder, detector):
     samples = np.concatenate([near, reverberate(far, room.astype(np.float32)) / 4])
     (speaker,) = diarize((samples, 16_000), embedder, segmentation=detector).speakers
     assert speaker.seconds > 0.6 * len(samples) / 16_000
+
+
+def test_actors_who_shout_and_whisper_are_mostly_kept_whole_and_apart(shared, embedder, detector):
+    errors = DiarizationErrors()
+    for show in sorted((shared / "data/real/shows").glob("*.opus")):
+        truth = read_rttm(show.with_suffix(".rttm"))[show.stem]
+        errors += diarization_errors(truth, diarize(show, embedder, segmentation=detector).turns)
+    assert errors.share(errors.confusion) < 0.18
 
 
 def test_music_is_nobody(shared, trio, embedder, detector):

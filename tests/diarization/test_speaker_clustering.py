@@ -81,3 +81,9 @@ def test_one_voice_on_two_separated_channels_is_two_people_unless_one_is_the_mos
     assert_same_partition(chosen[:, 0], sides)
     assert (chosen[:, 1] == NOBODY).all()
     assert assign_speakers(evidence, SpeakerCount(1, 1)).max() == 0
+
+
+def test_a_separated_channel_may_hold_a_panel_of_people_who_sound_alike():
+    people = turns(5, 60)
+    evidence = evidence_of(people, strangers=0.5)._replace(channels=np.minimum(people, 1))
+    assert_same_partition(assign_speakers(evidence, SpeakerCount())[:, 0], people)

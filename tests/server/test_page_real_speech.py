@@ -51,7 +51,7 @@ def test_a_name_stands_on_one_of_many_noisy_clusters(page, start, embedder, shar
 
 
 def test_an_archive_is_reviewed_searched_and_followed_live(page, start, embedder, detector, converse, speech, tmp_path):
-    converse(tmp_path / "first.wav", "ann bob ann bob")
+    converse(tmp_path / "first.wav", "ann bob bob")
     converse(tmp_path / "second.wav", "bob cat bob cat", 4)
     samevoice.Archive(tmp_path / "archive", embedder).add(tmp_path / "first.wav", segmentation=detector)
     server = start(model=embedder, archive=tmp_path / "archive", segmentation=detector)

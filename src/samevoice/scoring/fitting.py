@@ -29,6 +29,8 @@ class _Fitting:
     """A direction in which scenes differ is muted once it holds this much of an average direction's energy."""
     within_speaker_share: float = 0.25
     """What varies within speakers is muted too, but less: more would magnify the model's weakest directions."""
+    clear_gain: float = 0.8
+    """Of the cosine's EER. A model that gains less from its projection is diarized better without it."""
     effort_directions: int = 16
     effort_ridge: float = 1.5
     reliability_ridge: float = 3.0
@@ -95,12 +97,14 @@ def fit(
         impostors.spread,
         quantiles,
         allowance,
-        None if effort_shifts is None else _without_effort(projection, effort_shifts),
     )
     scores, cosines = calibration.scores(normalised, a, b)[single], pair_similarities(prints.vectors, first, second)
-    return FittedCalibration(
-        calibration, eer(scores, same[single]), eer(cosines[single], same[single]), cllr(scores, same[single])
-    )
+    own_eer, cosine_eer = eer(scores, same[single]), eer(cosines[single], same[single])
+    if effort_shifts is not None and own_eer < _METHOD.clear_gain * cosine_eer:
+        calibration = msgspec.structs.replace(
+            calibration, conversation_projection=_without_effort(projection, effort_shifts)
+        )
+    return FittedCalibration(calibration, own_eer, cosine_eer, cllr(scores, same[single]))
 
 
 def _require_speakers(labels: Labels) -> int:
