@@ -8,6 +8,7 @@ import sys
 
 COMMANDS = [
     "ranking real accuracy lone --cuts 3",
+    "ranking contest recall --exact-queries 4096",
     "corpus",
     "verification trials naming migrated",
     "archive",
@@ -20,7 +21,7 @@ COMMANDS = [
     "speech pauses",
     "speech check",
     "footprint workers start-up one-clip interrupt",
-    "commands --model campplus --sizes usual",
+    "commands embed retrieve verify enroll identify diarize search --model campplus --sizes usual",
     "server --only embedding",
     "server --only archive",
     "training scores campplus",
