@@ -44,7 +44,11 @@ class Evidence(NamedTuple):
 
     @property
     def seconds(self) -> Floats:
-        return np.asarray(self.spans[:, 1] - self.spans[:, 0], np.float32)
+        return lengths(self.spans)
+
+
+def lengths(spans: Times) -> Floats:
+    return np.asarray(spans[:, 1] - spans[:, 0], np.float32)
 
 
 def gather(

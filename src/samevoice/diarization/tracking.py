@@ -7,6 +7,7 @@ import numpy as np
 
 from samevoice.diarization.channels import MIXED
 from samevoice.diarization.clustering import is_seed, link_scores, runners_up
+from samevoice.diarization.evidence import lengths
 from samevoice.diarization.likeness import projected
 from samevoice.diarization.mixture import NOBODY, SpeakerMixture, only
 from samevoice.diarization.results import default_label, pooled
@@ -14,7 +15,7 @@ from samevoice.diarization.segments import SpeechSegments
 from samevoice.diarization.settings import CLUSTERING, FOLLOWING
 from samevoice.scoring import Clips
 from samevoice.scoring.projection import Projection
-from samevoice.support.arrays import Floats, Ints, Times
+from samevoice.support.arrays import Ints, Times
 from samevoice.voices import Library
 
 
@@ -41,7 +42,7 @@ class Tracker:
     def labels(self, clip: Clips, row: int, times: Times, segments: SpeechSegments) -> list[str]:
         """Who speaks in one of the window's segments, which lie at `times`. Asked again as the segment grows."""
         start, end = times[row].tolist()
-        seed = bool(is_seed(_lengths(times[[row]]), segments.overlapped[[row]], clip.quality.has_speech)[0])
+        seed = bool(is_seed(lengths(times[[row]]), segments.overlapped[[row]], clip.quality.has_speech)[0])
         # What was heard of this segment before gives way to it, so that a first guess does not vouch for itself.
         replaced = [seed and each.shared_seconds(times[row]) > (each.end - each.start) / 2 for each in self._memory]
         guesses = [each.speaker for each, gone in zip(self._memory, replaced, strict=True) if gone]
@@ -59,7 +60,7 @@ class Tracker:
     def _known_speakers(self, clip: Clips, row: int, times: Times, segments: SpeechSegments, seed: bool) -> list[int]:
         """The likeliest, or the likeliest two in overlap, or none for a new voice."""
         clips = projected(Clips.join([*(each.clip for each in self._memory), clip]), self._projection)
-        seconds = _lengths(np.array([*((each.start, each.end) for each in self._memory), times[row]]))
+        seconds = lengths(np.array([*((each.start, each.end) for each in self._memory), times[row]]))
         mixture = SpeakerMixture(clips, seconds, np.full(len(clips), MIXED), np.arange(len(clips) - (not seed)))
         numbers, labels = self._merged(mixture)
         if seed and seconds[-1] >= FOLLOWING.new_speaker_seconds and len(numbers) < self._most:
@@ -68,7 +69,7 @@ class Tracker:
                 return []
         scores = mixture.scores(labels)[-1:]
         nearby = self._window_labels(times, labels)
-        heard = link_scores(segments.links, segments.overlapped, _lengths(times), nearby)[row]
+        heard = link_scores(segments.links, segments.overlapped, lengths(times), nearby)[row]
         scores[0, : len(heard)] += heard
         best = scores.argmax(axis=1)
         second = runners_up(scores, best)[0] if segments.overlapped[row] else NOBODY
@@ -91,7 +92,7 @@ class Tracker:
         found = np.full(len(times), NOBODY)
         for each, label in zip(self._memory, labels, strict=False):
             if each.end > times[0, 0]:
-                found[each.shared_seconds(times) > _lengths(times) / 2] = label
+                found[each.shared_seconds(times) > lengths(times) / 2] = label
         return found
 
     def _remember(self, segment: _Remembered) -> None:
@@ -115,7 +116,3 @@ class Tracker:
         speakers = pooled(clips, [np.flatnonzero(groups == group) for group in range(len(numbers))])
         self._names = dict(zip(numbers.tolist(), library.names_for(speakers), strict=True))
         self._named_at = {number: self._named_at.get(number, 0) for number in self._names}
-
-
-def _lengths(times: Times) -> Floats:
-    return np.asarray(times[:, 1] - times[:, 0], np.float32)

@@ -25,10 +25,6 @@ class Space:
     posterior: SpeakerPosterior | None = None
 
     @property
-    def voices(self) -> SpeakerPosterior | None:
-        return self.posterior
-
-    @property
     def trust(self) -> float:
         """How far steps that lean on neighbours should go."""
         return self.posterior.trust if self.posterior else 1.0

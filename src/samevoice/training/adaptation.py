@@ -14,7 +14,7 @@ from samevoice.augment import Corpus, read_corpus
 from samevoice.formats.inputs import Inputs
 from samevoice.models.bundle import write_bundle
 from samevoice.models.resolve import ModelChoice
-from samevoice.ranking.recipes import ADAPTATION, AUTO, apply
+from samevoice.ranking.clustering import unanimous_groups
 from samevoice.scoring.groups import group_sums
 from samevoice.support.arrays import Floats, Ints, unit
 from samevoice.support.errors import InputError
@@ -96,7 +96,7 @@ def _guess_speakers(run: TrainingRun, number: int, workspace: Workspace, budget:
     settings = run.recipe.adaptation
     files = Takes.of(run.corpus, msgspec.structs.replace(run.recipe, speed=Speed()))
     embedded = run.anchor_source.embed(files, run.start, _EMBEDDING_SHARE * budget.seconds)
-    clusters = _small_clusters(embedded.vectors, run.host.jobs)
+    clusters = unanimous_groups(embedded.vectors, run.host.jobs)  # splitting a voice does little harm; merging does
     share = np.linspace(*settings.sure_share, settings.rounds)[number]
     sure = surest(embedded.vectors, clusters, share, settings.fewest_files)
     speakers = len(set(clusters[sure]))
@@ -118,12 +118,6 @@ def _without_voices_of(held_out: Corpus, corpus: Corpus) -> Corpus:
     is_held = np.isin(corpus.paths, held_out.paths)
     others = ~np.isin(corpus.speakers, corpus.speakers[is_held])
     return corpus.subset(others if others.any() else ~is_held)
-
-
-def _small_clusters(vectors: Floats, jobs: int) -> Ints:
-    """Files that every guess of the `auto` ranking puts together. Splitting a voice does little harm; merging does."""
-    voices = apply(ADAPTATION, AUTO.start(vectors, jobs)).voices if len(vectors) > 1 else None
-    return voices.unanimous if voices else np.zeros(1, np.int64)
 
 
 def surest(vectors: Floats, clusters: Ints, share: float, fewest_files: int) -> Ints:

@@ -21,6 +21,7 @@ _ABOVE_RELU = 8  # in deviations within a speaker
 
 class _Head(NamedTuple):
     pooling: nn.Module
+    width: int
     directions: int
     write: Callable[[Tensor, Tensor], None]
     """Takes the weights and the bias of a linear map."""
@@ -36,18 +37,16 @@ def refit(learner: Learner, batches: Iterable[Batch]) -> None:
     head = _head(learner)
     assert head
     captured: list[Tensor] = []
-    counts = torch.zeros(learner.classes, dtype=torch.float64, device=learner.host.device)
-    sums = scatter = counts.new_zeros(())
+    sums = torch.zeros(learner.classes, head.width, dtype=torch.float64, device=learner.host.device)
+    counts, scatter = sums.new_zeros(learner.classes), sums.new_zeros(head.width, head.width)
     with head.pooling.register_forward_hook(lambda layer, inputs, output: captured.append(output.flatten(1))):
         for batch in batches:
             learner.embed(batch.samples)
             known = batch.classes >= 0
             pooled, classes = captured.pop()[known].double(), batch.classes[known]
-            if not sums.ndim:
-                sums = counts.new_zeros(learner.classes, pooled.shape[1])
             sums.index_add_(0, classes, pooled)
             counts += torch.bincount(classes, minlength=len(counts))
-            scatter = scatter + pooled.T @ pooled
+            scatter += pooled.T @ pooled
     if counts.sum() < 2 * counts.count_nonzero() or counts.count_nonzero() <= head.directions:
         return
     ridge = learner.recipe.refit.ridge
@@ -59,11 +58,12 @@ def _head(learner: Learner) -> _Head | None:
     """A published WavLM head is left as it is, and a new one unless held-out speakers can judge the result."""
     network: Any = learner.network
     if isinstance(network, Ecapa):
-        return _Head(network.bn_pool, network.fc_emb.out_features, partial(_write_ecapa, network))
+        directions, width = network.fc_emb.weight.shape
+        return _Head(network.bn_pool, width, directions, partial(_write_ecapa, network))
     if getattr(network, "layer_mix", None) and not network.top_layers.norm_first and learner.recipe.held_out:
         top = network.top_layers
         directions = min(_WAVLM_DIRECTIONS, top.affine1.out_channels, top.affine2.out_channels)
-        return _Head(network.layer_mix, directions, partial(_write_top_layers, top))
+        return _Head(network.layer_mix, top.affine1.in_channels, directions, partial(_write_top_layers, top))
     return None
 
 
